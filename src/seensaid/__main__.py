@@ -1,0 +1,3 @@
+from seensaid.cli import main
+
+main()

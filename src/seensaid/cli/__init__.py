@@ -1,0 +1,42 @@
+"""The command line: parse, call the public function of the same name, print. Only this layer exits."""
+
+from __future__ import annotations
+
+import io
+import logging
+import sys
+
+import typer
+
+from seensaid.base.errors import InputError
+
+BAD_INPUT = 2
+SYSTEM_FAILURE = 1
+
+app = typer.Typer(
+    help="Find wrong captions in image-text data, and train taggers and captioners that resist them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("seensaid")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="seensaid")
+    except InputError as error:
+        _fail(str(error), BAD_INPUT)
+    except OSError as error:
+        _fail(f"{error}. Fix that and run the same command again.", SYSTEM_FAILURE)
+
+
+def _fail(message: str, code: int) -> None:
+    print("seensaid:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(code)

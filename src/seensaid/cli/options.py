@@ -1,0 +1,17 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[str, Argument(help="A dataset: a file, a folder, a glob or a brace range.")]
+Images = Annotated[Path | None, Option(help="The folder of the images, when they lie elsewhere.")]
+Split = Annotated[str | None, Option(help="The split to read, in a dataset that has several.")]
+ImageColumn = Annotated[str | None, Option(help="The column of the images, when it has an unusual name.")]
+CaptionColumn = Annotated[str | None, Option(help="The column of the captions, when it has an unusual name.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:1 or mps.")]
+Cache = Annotated[Path | None, Option(help="The feature cache. [default: the user's cache folder]")]
+Seed = Annotated[int, Option(min=0, help="The seed of every random choice.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
