@@ -1,0 +1,103 @@
+"""Tokenised candidates and references, and the n-gram counts that BLEU and CIDEr share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+from typing import NamedTuple
+
+import numpy as np
+
+from seensaid.base.errors import InputError
+from seensaid.metrics.tokenizer import tokenize
+
+MAX_ORDER = 4
+
+
+class Counts(NamedTuple):
+    """One entry for each distinct n-gram of each sentence, sorted by sentence and then by n-gram."""
+
+    sentence: np.ndarray
+    gram: np.ndarray
+    times: np.ndarray
+
+
+class NGrams(NamedTuple):
+    """The n-grams of one order, numbered from 0 to `distinct`."""
+
+    distinct: int
+    candidates: Counts
+    references: Counts
+    in_candidate: np.ndarray
+    """For each entry of `references`, the entry of `candidates` with the same image and n-gram, or -1."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """One candidate and at least one reference for each image. No reference is empty."""
+
+    candidates: list[list[str]]
+    references: list[list[list[str]]]
+    positions: list[int]
+    """Where each image stood in the input."""
+
+    @classmethod
+    def from_text(cls, candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Corpus:
+        """Tokenise, leaving out references that have no token and images that are then left with none."""
+        if len(candidates) != len(references) or any(isinstance(texts, str) for texts in references):
+            raise InputError(f"Give one list of references for each of the {len(candidates)} candidates.")
+        usable = [[tokens for tokens in map(tokenize, texts) if tokens] for texts in references]
+        positions = [position for position, sentences in enumerate(usable) if sentences]
+        if not positions:
+            raise InputError("No captioned image has a reference with a word in it. Check the references.")
+        return cls([tokenize(candidates[i]) for i in positions], [usable[i] for i in positions], positions)
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    @cached_property
+    def reference_image(self) -> np.ndarray:
+        """The image of each reference, with the references laid end to end."""
+        return np.repeat(np.arange(len(self)), [len(sentences) for sentences in self.references])
+
+    @cached_property
+    def candidate_lengths(self) -> np.ndarray:
+        return np.array([len(tokens) for tokens in self.candidates])
+
+    @cached_property
+    def reference_lengths(self) -> np.ndarray:
+        return np.array([len(tokens) for tokens in chain.from_iterable(self.references)])
+
+    @cached_property
+    def ngrams(self) -> list[NGrams]:
+        """Orders 1 to 4."""
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        tokens = chain.from_iterable(chain(self.candidates, *self.references))
+        words = np.fromiter(map(numbers.__getitem__, tokens), np.int64)
+        lengths = np.concatenate([self.candidate_lengths, self.reference_lengths])
+        sentence = np.repeat(np.arange(len(lengths)), lengths)
+        words_left = lengths.cumsum()[sentence] - np.arange(len(words))
+
+        starts, grams = np.arange(len(words)), words
+        orders = [self._count(sentence, grams, len(numbers))]
+        for offset in range(1, MAX_ORDER):
+            # An n-gram is a shorter one plus a word. Renumbering at each order keeps the keys in 64 bits.
+            fits = words_left[starts] > offset
+            starts = starts[fits]
+            keys, grams = np.unique(grams[fits] * len(numbers) + words[starts + offset], return_inverse=True)
+            orders.append(self._count(sentence[starts], grams, len(keys)))
+        return orders
+
+    def _count(self, sentence: np.ndarray, grams: np.ndarray, distinct: int) -> NGrams:
+        keys, times = np.unique(sentence * distinct + grams, return_counts=True)
+        sentence, grams = np.divmod(keys, distinct)
+        split = np.searchsorted(sentence, len(self))
+        candidates = Counts(sentence[:split], grams[:split], times[:split])
+        references = Counts(sentence[split:] - len(self), grams[split:], times[split:])
+        wanted = self.reference_image[references.sentence] * distinct + references.gram
+        found = np.searchsorted(keys[:split], wanted)
+        in_candidate = np.where((found < split) & (keys[found] == wanted), found, -1)
+        return NGrams(distinct, candidates, references, in_candidate)
