@@ -1,0 +1,18 @@
+"""Datasets: reading every format into one table of pairs, decoding images, and writing edited copies."""
+
+from seensaid.data.dataset import Dataset
+from seensaid.data.images import ImageFault, decode_image
+from seensaid.data.options import ReadOptions
+from seensaid.data.reading import DataSource, read_dataset
+from seensaid.data.writing import check_destination, write_dataset
+
+__all__ = [
+    "DataSource",
+    "Dataset",
+    "ImageFault",
+    "ReadOptions",
+    "check_destination",
+    "decode_image",
+    "read_dataset",
+    "write_dataset",
+]

@@ -1,0 +1,94 @@
+"""What a format must do: list its pairs, fetch their images, and write an edited copy."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from seensaid.data.image_files import find_image_root, read_image_file
+from seensaid.data.images import ImageFault
+from seensaid.data.options import ReadOptions
+
+
+class Pair(NamedTuple):
+    row: int
+    """The source's own number for the record; messages show it, and edits are addressed by it."""
+    image: str
+    caption: str
+    slot: int = 0
+    """The caption's place in a record that lists several."""
+    id: str | None = None
+    image_id: str | None = None
+    split: str | None = None
+    tags: list[str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edits:
+    """How a copy differs from its source."""
+
+    kept: np.ndarray
+    """[pairs, 2]: the row and slot of every pair that stays, sorted."""
+    captions: Mapping[tuple[int, int], str]
+    """New captions by row and slot."""
+    relocate: Callable[[str], str]
+    """Gives the name by which the copy finds an image of the source."""
+
+    def of_row(self, row: int) -> dict[int, str | None]:
+        """The row's slots that stay, each with its new caption, if it has one."""
+        start, end = self.kept[:, 0].searchsorted((row, row + 1))
+        return {slot: self.captions.get((row, slot)) for slot in self.kept[start:end, 1].tolist()}
+
+
+class Source(ABC):
+    """One file or one set of loose images. It keeps no rows: a copy is made by reading it again."""
+
+    format: ClassVar[str]
+    row_word: ClassVar[str] = "row"
+    extensions: tuple[str, ...] = ()
+    """What a copy's name may end in, the usual ending first. Empty if a copy is a folder."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        self.options = options
+        self.label = str(path)
+        self.notes: list[str] = []
+        self.captions_hint = "Every caption is empty."
+        self.embeds_images = False
+        self.image_root: Path | None = None
+
+    @abstractmethod
+    def pairs(self) -> Iterator[Pair]:
+        """Called once. Fills in `notes`, `captions_hint` and `embeds_images` on the way."""
+
+    @abstractmethod
+    def write(self, target: Path, edits: Edits) -> None: ...
+
+    def locate_images(self, sample_names: Sequence[str]) -> None:
+        if self.options.images is not None:
+            self.image_root = Path(self.options.images).expanduser().absolute()
+        elif not self.embeds_images and (root := find_image_root(self.path.parent, sample_names)):
+            self.image_root = root.absolute()
+            if root != self.path.parent:
+                self.notes.append(f"images found in {root}")
+
+    def read_images(self, wanted: Iterable[tuple[int, str]]) -> Iterator[bytes | ImageFault]:
+        """The bytes for each row and image name."""
+        return (self.read_file(name) for _, name in wanted)
+
+    def read_file(self, name: str) -> bytes | ImageFault:
+        return read_image_file(self.image_root or self.path.parent, name)
+
+    def where(self, row: int) -> str:
+        return f"{self.label}, {self.row_word} {row}"
+
+
+def some_of(names: Iterable[object], limit: int = 3) -> str:
+    """A list short enough for a one-line message."""
+    shown = [str(name)[:80] for name in names]
+    return ", ".join(shown[:limit]) + (f" and {len(shown) - limit:,} more" if len(shown) > limit else "")

@@ -1,0 +1,8 @@
+"""The sizes past which input is refused before it can use up the memory."""
+
+MAX_PIXELS = 80_000_000
+MAX_IMAGE_BYTES = 256 * 2**20  # a file or a tar member
+MAX_CAPTION_CHARACTERS = 20_000
+MAX_TEXT_BYTES = 16 * 2**20  # one line of a table, or one side-car file
+MAX_JSON_BYTES = 2**30  # a document is parsed whole; JSON Lines has no such limit
+MAX_FOLDER_DEPTH = 64

@@ -1,0 +1,35 @@
+"""What a user can say about how to read a dataset."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    images: StrPath | None = None
+    """The folder that image names are relative to. By default it is looked for around the dataset."""
+    split: str | None = None
+    """The split to read, or several joined by commas. By default all are read."""
+    image_column: str | None = None
+    caption_column: str | None = None
+    """For side-car files and tar members, the captions' extension."""
+
+    def __post_init__(self) -> None:
+        if self.images is not None and not Path(self.images).expanduser().is_dir():
+            raise InputError(f"--images {self.images} is not a folder. Give the folder of the images.")
+
+    @property
+    def splits(self) -> frozenset[str]:
+        """The chosen splits, each under its usual spellings; empty if all are to be read."""
+        chosen = {name.strip().lower() for name in (self.split or "").split(",")} - {""}
+        if chosen & (validation := {"val", "valid", "validation"}):
+            chosen |= validation
+        if "train" in chosen:
+            chosen.add("restval")  # published results on the Karpathy split train on both
+        return frozenset(chosen)
+
+
+DEFAULT_OPTIONS = ReadOptions()

@@ -1,0 +1,140 @@
+"""From whatever the user has to a `Dataset`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath
+from seensaid.data.dataset import Dataset, spread
+from seensaid.data.formats.registry import Layout, open_layout
+from seensaid.data.formats.source import Pair, Source, some_of
+from seensaid.data.image_files import is_relative
+from seensaid.data.limits import MAX_CAPTION_CHARACTERS
+from seensaid.data.options import DEFAULT_OPTIONS, ReadOptions
+
+
+class Frame(Protocol):
+    """A pandas DataFrame or a `datasets.Dataset`; neither library is needed to read files."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+
+DataSource = StrPath | Sequence[StrPath] | Sequence[Mapping[str, Any]] | Frame | Dataset
+
+_TEXT = pa.large_string()
+_TYPES = {"row": pa.int64(), "slot": pa.int64(), "tags": pa.list_(pa.string())}
+_SCHEMA = pa.schema((name, _TYPES.get(name, _TEXT)) for name in Pair._fields)
+_PAIRS_PER_BATCH = 8192
+_NAMES_SAMPLED = 30
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+def read_dataset(source: DataSource, options: ReadOptions = DEFAULT_OPTIONS) -> Dataset:
+    """Read the pairs of a file, a folder, a glob, a brace range, image files, records or a data frame."""
+    if isinstance(source, Dataset):
+        return source
+    try:
+        layout = open_layout(source, options)
+        tables = [_read_source(layout, number) for number in range(len(layout.sources))]
+    except OSError as error:
+        raise InputError(f"{error.filename or source}: {error.strerror or error}. Check the path.") from error
+    return _assemble(layout, pa.concat_tables(tables))
+
+
+def _read_source(layout: Layout, number: int) -> pa.Table:
+    source = layout.sources[number]
+    pairs = _checked_pairs(source)
+    batches = map(_to_batch, iter(lambda: list(islice(pairs, _PAIRS_PER_BATCH)), []))
+    table = pa.Table.from_batches(batches, _SCHEMA)
+    source.locate_images(table["image"].take(spread(len(table), _NAMES_SAMPLED)).to_pylist())
+    if prefix := layout.prefix(source):
+        names = (prefix + name if is_relative(name) else name for name in table["image"].to_pylist())
+        table = table.set_column(_SCHEMA.get_field_index("image"), "image", pa.array(names, _TEXT))
+    return table.append_column("source", pa.array(np.full(len(table), number)))
+
+
+def _checked_pairs(source: Source) -> Iterator[Pair]:
+    chosen = source.options.splits
+    splits: Counter[str] = Counter()
+    for pair in source.pairs():
+        if pair.split is not None:
+            splits[pair.split.lower()] += 1
+        if chosen and (pair.split or "").lower() not in chosen:
+            continue
+        if len(pair.caption) > MAX_CAPTION_CHARACTERS:
+            raise InputError(
+                f"{source.where(pair.row)}: a caption of {len(pair.caption):,} characters is over the limit "
+                f"of {MAX_CAPTION_CHARACTERS:,}. Shorten or remove it."
+            )
+        yield pair
+    if chosen and not chosen & splits.keys():
+        fix = f"Choose from {some_of(splits, limit=10)}." if splits else "Leave out --split."
+        raise InputError(f"{source.label} has no split {source.options.split!r}. {fix}")
+    if len(splits) > 1:
+        read = [f"{name} ({count:,})" for name, count in splits.items() if not chosen or name in chosen]
+        source.notes.append(f"splits read: {some_of(read, limit=10)}; --split chooses")
+
+
+def _to_batch(pairs: Sequence[Pair]) -> pa.RecordBatch:
+    columns = list(zip(*pairs, strict=True))
+    try:
+        return pa.record_batch(columns, schema=_SCHEMA)
+    except UnicodeEncodeError:
+        return pa.record_batch([_whole_characters(column) for column in columns], schema=_SCHEMA)
+
+
+def _whole_characters(value: Any) -> Any:
+    """Crawled JSON holds emoji cut in half, which Arrow refuses. The replacement keeps every offset."""
+    if isinstance(value, list | tuple):
+        return [_whole_characters(item) for item in value]
+    return _HALF_CHARACTER.sub("\ufffd", value) if isinstance(value, str) else value
+
+
+def _assemble(layout: Layout, table: pa.Table) -> Dataset:
+    if not len(table):
+        raise InputError(f"{layout.label} holds no images or captions. Check that it is the right file.")
+    names, own_ids, own_image_ids = (table[name].combine_chunks() for name in ("image", "id", "image_id"))
+    # Two ids for one file name are two images to the dataset, and so to its scores.
+    keys = pc.binary_join_element_wise(names, own_image_ids.fill_null(""), pa.scalar("\0", _TEXT))
+    image_index = keys.dictionary_encode().indices.to_numpy().astype(np.int64)
+    first_pairs = np.unique(image_index, return_index=True)[1]
+    image_ids = own_image_ids.take(first_pairs)
+    if not _identifies(image_ids) and len(first_pairs) == len(table):
+        image_ids = own_ids
+    places = np.column_stack([table[name].to_numpy() for name in ("source", "row", "slot")])
+    notes = list(dict.fromkeys(note for source in layout.sources for note in source.notes))
+    if own_ids.null_count < len(table) and not _identifies(own_ids):
+        notes.append("some ids are missing or repeated, so positions serve as ids")
+    uncaptioned = names.filter(pc.equal(pc.utf8_trim_whitespace(table["caption"]), "").combine_chunks())
+    if 0 < len(uncaptioned) < len(table):
+        notes.append(f"with no caption: {some_of(uncaptioned)}")
+    return Dataset(
+        pair_ids=_ids_or_positions(own_ids),
+        captions=table["caption"].combine_chunks(),
+        tags=None if table["tags"].null_count else table["tags"].combine_chunks(),
+        image_index=image_index,
+        image_ids=_ids_or_positions(image_ids),
+        image_names=names.take(first_pairs),
+        notes=tuple(notes),
+        layout=layout,
+        places=places,
+        image_places=places[first_pairs, :2],
+    )
+
+
+def _identifies(ids: pa.Array) -> bool:
+    return not ids.null_count and len(ids.unique()) == len(ids)
+
+
+def _ids_or_positions(ids: pa.Array) -> pa.Array:
+    return ids if _identifies(ids) else pa.array(np.arange(len(ids))).cast(_TEXT)
