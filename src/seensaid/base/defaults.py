@@ -1,0 +1,4 @@
+"""Defaults that the command line shows in its help, kept apart so that it need not import torch."""
+
+BACKBONE = "google/siglip2-base-patch16-224"
+GRID = 6

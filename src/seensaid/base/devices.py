@@ -1,0 +1,21 @@
+"""Choosing where torch runs."""
+
+import torch
+
+from seensaid.base.errors import InputError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Device {name!r} is not available here. Try --device auto.") from error
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Without instructions for it, bfloat16 is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,223 @@
+"""Features of a dataset's images and texts: from the cache where it has them, else from the backbone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import torch
+from torch.nn.functional import adaptive_avg_pool2d
+
+from seensaid.base import defaults
+from seensaid.base.devices import choose_device
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath
+from seensaid.base.progress import log, progress
+from seensaid.data import Dataset, ImageFault, decode_image
+from seensaid.features import int8
+from seensaid.features.backbone import Backbone
+from seensaid.features.cache import cache_folder
+from seensaid.features.runners import Runner, TorchRunner
+from seensaid.features.signature import Signature
+from seensaid.features.store import KEY, Rows, Store, content_key
+from seensaid.features.text import TextInputs
+from seensaid.features.towers import ImageTower, TextTower
+
+_FAULTS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class ImageFeatures:
+    """One row for each of a dataset's images that could be read."""
+
+    images: np.ndarray
+    """Each row's index among the dataset's images, ascending."""
+    keys: np.ndarray
+    """Each row's content hash."""
+    pooled: Rows
+    grid: Rows | None
+    """[cells, width] for each row, in reading order; None unless it was asked for."""
+    faults: dict[int, ImageFault]
+    """Why each of the other images has no row."""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def rows_of(self, images: np.ndarray) -> np.ndarray:
+        """Each image's row, or -1 where it could not be read."""
+        rows = np.searchsorted(self.images, images).clip(max=len(self) - 1)
+        return np.where(self.images[rows] == images, rows, -1)
+
+
+class Encoder:
+    def __init__(
+        self,
+        backbone: str = defaults.BACKBONE,
+        *,
+        revision: str | None = None,
+        grid: int = defaults.GRID,
+        precision: str = "auto",
+        device: str = "auto",
+        cache: StrPath | None = None,
+    ) -> None:
+        self.device = choose_device(device)
+        self.backbone = Backbone.locate(backbone, revision)
+        self.signature = Signature(
+            backbone=self.backbone.name,
+            revision=self.backbone.revision,
+            preprocessing=str(self.backbone.preprocessing),
+            grid=grid,
+            precision=self._fastest_precision() if precision == "auto" else precision,
+        )
+        self._folder = cache_folder(cache) / self.signature.folder_name
+        # Also how much work an interrupted run can lose.
+        self._batch_size = 64 if self.device.type == "cpu" else 512
+
+    @classmethod
+    def matching(cls, signature: Signature, *, device: str, cache: StrPath | None) -> Encoder:
+        """The encoder that gives the features which a saved model was trained on."""
+        return cls(
+            signature.backbone,
+            revision=signature.revision,
+            grid=signature.grid,
+            precision=signature.precision,
+            device=device,
+            cache=cache,
+        )
+
+    def images(self, dataset: Dataset, *, grid: bool) -> ImageFeatures:
+        """Encode what the cache lacks. Images that cannot be read are reported and left out."""
+        dataset.require_images()
+        keys, faults = _content_keys(dataset)
+        stores = {"pooled": Store(self._folder / "pooled")}
+        if grid:
+            stores["grid"] = Store(self._folder / f"grid{self.signature.grid}")
+        lacking = {kind: store.locate(keys) < 0 for kind, store in stores.items()}
+        wanted = np.logical_or.reduce(list(lacking.values()))
+        wanted[list(faults)] = False
+        undecodable: dict[bytes, ImageFault] = {}
+        for images, pixels in self._batches(dataset, keys, _first_of_each(keys, wanted), undecodable):
+            pooled, patches = self._image_runner(pixels)
+            for kind, store in stores.items():
+                values = pooled if kind == "pooled" else _pool_to_grid(patches, self.signature.grid)
+                new = lacking[kind][images]
+                store.append(keys[images][new], values[new])
+        for image in np.flatnonzero(np.isin(keys, np.array(list(undecodable), KEY))):
+            faults[int(image)] = undecodable[keys[image]]
+        _report(dataset, faults)
+        readable = np.setdiff1d(np.arange(dataset.image_count), list(faults))
+        rows = {kind: store.rows(keys[readable]) for kind, store in stores.items()}
+        return ImageFeatures(readable, keys[readable], rows["pooled"], rows.get("grid"), faults)
+
+    def texts(self, texts: Sequence[str]) -> Rows:
+        """Unit vectors, with case and spacing ignored. A long text gets the mean of its pieces."""
+        plain = [" ".join(text.lower().split()) for text in texts]
+        keys = np.array([content_key(text.encode(errors="replace")) for text in plain], KEY)
+        store = Store(self._folder / "text")
+        pending = _first_of_each(keys, store.locate(keys) < 0)
+        with progress("Encoding texts", len(pending)) as advance:
+            for start in range(0, len(pending), 4 * self._batch_size):
+                batch = pending[start : start + 4 * self._batch_size]
+                tokens, owners = self._text_inputs.pieces([plain[index] for index in batch])
+                pieces = _unit(self._text_runner(tokens)[0])
+                store.append(keys[batch], _unit(np.add.reduceat(pieces, np.unique(owners, return_index=True)[1])))
+                advance(len(batch))
+        return store.rows(keys)
+
+    def _batches(
+        self, dataset: Dataset, keys: np.ndarray, pending: np.ndarray, undecodable: dict[bytes, ImageFault]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield images and their pixels. The next batch is decoded while the caller encodes this one."""
+        contents = zip(pending, dataset.read_images(pending), strict=True)
+        with ThreadPoolExecutor() as pool, progress("Encoding images", len(pending)) as advance:
+
+            def start_batch() -> list:
+                batch = islice(contents, self._batch_size)
+                return [(image, pool.submit(self._pixels, content)) for image, content in batch]
+
+            upcoming = start_batch()
+            while current := upcoming:
+                upcoming = start_batch()
+                decoded = {}
+                for image, future in current:
+                    try:
+                        decoded[image] = future.result()
+                    except ImageFault as fault:
+                        undecodable[keys[image]] = fault
+                if decoded:
+                    yield np.array(list(decoded)), np.stack(list(decoded.values()))
+                advance(len(current))
+
+    def _pixels(self, content: bytes | ImageFault) -> np.ndarray:
+        if isinstance(content, ImageFault):
+            raise content
+        shape = self.backbone.preprocessing
+        return shape.pixels(decode_image(content, min_side=max(shape.height, shape.width)))
+
+    def _fastest_precision(self) -> str:
+        if self.device.type != "cpu":
+            return "float16"
+        if int8.is_installed() and self.backbone.config.get("model_type") in int8.MEASURED_MODEL_TYPES:
+            return "int8"
+        log.info("Encoding in float32 with torch: 8 bits need OpenVINO and a SigLIP or DINOv2 backbone")
+        return "float32"
+
+    @cached_property
+    def _text_inputs(self) -> TextInputs:
+        return TextInputs(self.backbone)
+
+    @cached_property
+    def _image_runner(self) -> Runner:
+        shape = self.backbone.preprocessing
+        return self._runner("image", ImageTower, np.zeros((2, shape.height, shape.width, 3), np.uint8))
+
+    @cached_property
+    def _text_runner(self) -> Runner:
+        return self._runner("text", TextTower, self._text_inputs.pieces(["a", "a b"])[0])
+
+    def _runner(self, name: str, tower: Callable[[Backbone], torch.nn.Module], example: np.ndarray) -> Runner:
+        if self.signature.precision == "int8":
+            return int8.Int8Runner(lambda: tower(self.backbone), example, self._folder / "towers" / name)
+        return TorchRunner(tower(self.backbone), self.device, self.signature.precision)
+
+
+def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:
+    keys = np.zeros(dataset.image_count, KEY)
+    faults = {}
+    with progress("Reading images", len(keys)) as advance:
+        for image, content in enumerate(dataset.read_images(range(len(keys)))):
+            if isinstance(content, ImageFault):
+                faults[image] = content
+            else:
+                keys[image] = content_key(content)
+            advance(1)
+    return keys, faults
+
+
+def _first_of_each(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The first position of each distinct wanted key, ascending."""
+    positions = np.flatnonzero(wanted)
+    return np.sort(positions[np.unique(keys[positions], return_index=True)[1]])
+
+
+def _pool_to_grid(patches: np.ndarray, side: int) -> np.ndarray:
+    cells = adaptive_avg_pool2d(torch.from_numpy(patches).permute(0, 3, 1, 2), side)
+    return cells.flatten(2).transpose(1, 2).numpy()
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _report(dataset: Dataset, faults: dict[int, ImageFault]) -> None:
+    named = [f"{dataset.image_names[image]}: {faults[image]}" for image in sorted(faults)[:_FAULTS_NAMED]]
+    if len(faults) == dataset.image_count:
+        raise InputError(f"{dataset.label}: none of the images can be read. The first is {named[0]}")
+    for line in named:
+        log.warning("Skipped %s", line)
+    if len(faults) > len(named):
+        log.warning("Skipped %d more images", len(faults) - len(named))

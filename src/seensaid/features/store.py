@@ -1,0 +1,100 @@
+"""An append-only, memory-mapped table of half-float rows, keyed by content.
+
+`values` is written before `keys`, and a row exists once its key is whole. A run that is killed
+therefore leaves at most a tail that the next writer cuts off. Writers take a lock; readers need none.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import read_json, write_json
+
+FORMAT_VERSION = 1
+KEY = np.dtype("S16")
+
+
+def content_key(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[: KEY.itemsize]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a store, in the caller's order. They stay on disk until indexed."""
+
+    values: np.ndarray
+    positions: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, index: np.ndarray | slice) -> np.ndarray:
+        return np.asarray(self.values[self.positions[index]])
+
+    def take(self, index: np.ndarray) -> Rows:
+        return Rows(self.values, self.positions[index])
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[-1])
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._header = folder / "store.json"
+        self._keys = folder / "keys"
+        self._values = folder / "values"
+
+    def locate(self, keys: np.ndarray) -> np.ndarray:
+        """Each key's row, or -1 where it is not stored."""
+        count = self._count()
+        if count == 0:
+            return np.full(len(keys), -1)
+        stored = np.fromfile(self._keys, dtype=KEY, count=count)
+        order = np.argsort(stored, kind="stable")
+        nearest = order[np.searchsorted(stored, keys, sorter=order).clip(max=count - 1)]
+        return np.where(stored[nearest] == keys, nearest, -1)
+
+    def rows(self, keys: np.ndarray) -> Rows:
+        """The rows of `keys`, all of which must be stored."""
+        positions = self.locate(keys)
+        if (positions < 0).any():
+            raise InputError(f"{self._folder} was cleared while in use. Run the same command again.")
+        shape = (self._count(), *self._row_shape())
+        return Rows(np.memmap(self._values, dtype=np.float16, mode="r", shape=shape), positions)
+
+    def append(self, keys: np.ndarray, values: np.ndarray) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._folder / "lock"):
+            if not self._header.exists():
+                write_json(self._header, {"version": FORMAT_VERSION, "row_shape": values.shape[1:]})
+            count = self._count()
+            row_bytes = math.prod(self._row_shape()) * np.dtype(np.float16).itemsize
+            _write_after(self._values, count * row_bytes, values.astype(np.float16).tobytes())
+            _write_after(self._keys, count * KEY.itemsize, keys.astype(KEY).tobytes())
+
+    def _count(self) -> int:
+        return self._keys.stat().st_size // KEY.itemsize if self._keys.exists() else 0
+
+    def _row_shape(self) -> list[int]:
+        header = read_json(self._header)
+        if header["version"] > FORMAT_VERSION:
+            raise InputError(f"{self._folder} was written by a newer seensaid. Upgrade, or pass --cache.")
+        return list(header["row_shape"])
+
+
+def _write_after(path: Path, valid_bytes: int, content: bytes) -> None:
+    with path.open("ab") as file:
+        file.truncate(valid_bytes)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
