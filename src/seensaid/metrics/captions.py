@@ -1,4 +1,4 @@
-"""The six caption scores that need no Java."""
+"""The caption scores by name."""
 
 from __future__ import annotations
 
@@ -7,11 +7,16 @@ from collections.abc import Sequence
 from seensaid.metrics.bleu import bleu
 from seensaid.metrics.cider import cider
 from seensaid.metrics.corpus import Corpus
+from seensaid.metrics.meteor import meteor
 from seensaid.metrics.rouge import rouge_l
+from seensaid.metrics.spice import spice
 from seensaid.metrics.statistics import Statistics
+
+JAVA_SCORES = {"meteor": meteor, "spice": spice}
 
 
 def caption_statistics(corpus: Corpus) -> dict[str, Statistics]:
+    """The six scores that need no Java."""
     return {**bleu(corpus), "rouge_l": rouge_l(corpus), "cider": cider(corpus)}
 
 

@@ -45,15 +45,19 @@ class Corpus:
     """Where each image stood in the input."""
 
     @classmethod
-    def from_text(cls, candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Corpus:
-        """Tokenise, leaving out references that have no token and images that are then left with none."""
+    def from_text(cls, candidates: Sequence[str | None], references: Sequence[Sequence[str]]) -> Corpus:
+        """Tokenise, leaving out each image that has no candidate, or no reference with a token."""
         if len(candidates) != len(references) or any(isinstance(texts, str) for texts in references):
             raise InputError(f"Give one list of references for each of the {len(candidates)} candidates.")
-        usable = [[tokens for tokens in map(tokenize, texts) if tokens] for texts in references]
-        positions = [position for position, sentences in enumerate(usable) if sentences]
-        if not positions:
-            raise InputError("No captioned image has a reference with a word in it. Check the references.")
-        return cls([tokenize(candidates[i]) for i in positions], [usable[i] for i in positions], positions)
+        corpus = cls([], [], [])
+        for position, (candidate, texts) in enumerate(zip(candidates, references, strict=True)):
+            if candidate is not None and (usable := list(filter(None, map(tokenize, texts)))):
+                corpus.candidates.append(tokenize(candidate))
+                corpus.references.append(usable)
+                corpus.positions.append(position)
+        if not corpus.positions:
+            raise InputError("No image has both a candidate and a reference with a word in it. Check both.")
+        return corpus
 
     def __len__(self) -> int:
         return len(self.candidates)

@@ -1,0 +1,82 @@
+"""The `score` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from seensaid.cli import options
+from seensaid.cli.output import print_json
+
+_LABELS = {
+    **{f"bleu{order}": f"BLEU-{order}" for order in (1, 2, 3, 4)},
+    **{"rouge_l": "ROUGE-L", "cider": "CIDEr-D", "meteor": "METEOR", "spice": "SPICE"},
+}
+
+
+def score(
+    candidates: Annotated[Path, Argument(help="COCO results JSON, or the lines that `caption` prints.")],
+    references: options.Data,
+    meteor: Annotated[bool, Option("--meteor", help="Add METEOR 1.5. Needs Java.")] = False,
+    spice: Annotated[bool, Option("--spice", help="Add SPICE. Needs Java 8 and CoreNLP's models.")] = False,
+    intervals: Annotated[bool, Option("--intervals", help="Add 95% bootstrap intervals.")] = False,
+    baseline: Annotated[Path | None, Option(help="Another system's candidates, for a paired test.")] = None,
+    per_image: Annotated[bool, Option("--per-image", help="Add each image's scores.")] = False,
+    resamples: Annotated[int, Option(help="Random draws for --intervals and --baseline.")] = 1000,
+    seed: options.Seed = 0,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score captions against references with BLEU, ROUGE-L and CIDEr-D."""
+    from seensaid.workflows import scoring
+
+    result = scoring.score(
+        candidates,
+        references,
+        meteor=meteor,
+        spice=spice,
+        intervals=intervals,
+        baseline=baseline,
+        per_image=per_image,
+        resamples=resamples,
+        seed=seed,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
+    (print_json if as_json else print_scores)(result)
+
+
+def print_scores(result: dict[str, Any]) -> None:
+    """Print the scores times 100, as papers do, and then the signature."""
+    names = [name for name in _LABELS if name in result]
+    if "per_image" in result:
+        computed = [name for name in names if result[name] is not None]
+        print("id", *(_LABELS[name] for name in computed), sep="\t")
+        for row in result["per_image"]:
+            print(row["id"], *(f"{100 * row[name]:.2f}" for name in computed), sep="\t")
+        print()
+    for name in names:
+        print(f"{_LABELS[name]:8} {_describe(name, result)}")
+    print(result["signature"])
+
+
+def _describe(name: str, result: dict[str, Any]) -> str:
+    if result[name] is None:
+        return f"not computed: {result['not_computed'][name]}"
+    text = f"{100 * result[name]:6.2f}"
+    if "intervals" in result:
+        text += f"  {_range(result['intervals'][name])}"
+    if "baseline" in result:
+        gap = result["baseline"][name]
+        text += f"  baseline {100 * gap['score']:6.2f}  difference {100 * gap['difference']:+6.2f}"
+        text += f"  {_range(gap['interval'])}  p = {gap['p_value']:.3g}"
+    return text
+
+
+def _range(ends: list[float]) -> str:
+    return f"[{100 * ends[0]:6.2f}, {100 * ends[1]:6.2f}]"
