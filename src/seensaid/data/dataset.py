@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seensaid.base.errors import InputError
-from seensaid.data.formats.registry import Layout
+from seensaid.data.formats.layout import Layout
 from seensaid.data.image_files import is_url
 from seensaid.data.images import ImageFault
 
@@ -114,7 +114,7 @@ class Dataset:
 
     def read_images(self, indices: Iterable[int]) -> Iterator[bytes | ImageFault]:
         """The encoded bytes of distinct images, lazily and in the order asked. Ascending is fastest."""
-        for number, run in groupby(indices, key=lambda index: self.image_places[index, 0]):
+        for number, run in groupby(indices, key=lambda index: int(self.image_places[index, 0])):
             source = self.layout.sources[number]
             prefix = self.layout.prefix(source)
             yield from source.read_images(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import struct
+from contextlib import suppress
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -46,9 +47,7 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
             )
         if min_side:
             image.draft("RGB", (min_side, min_side))
-        image.load()
-        _turn_upright(image)
-        return _to_rgb(image)
+        return upright_rgb(image)
     except ImageFault:
         raise
     except Exception as error:  # Pillow's decoders raise nearly every kind of error on damaged files
@@ -65,14 +64,11 @@ def _read_header(data: bytes) -> Image.Image:
     raise ImageFault.unreadable(f"not an image in any of {', '.join(_DECODERS)}" if data else "empty file")
 
 
-def _turn_upright(image: Image.Image) -> None:
-    try:
+def upright_rgb(image: Image.Image) -> Image.Image:
+    """May turn `image` in place."""
+    image.load()
+    with suppress(SyntaxError, ValueError, TypeError, struct.error):  # damaged metadata spoils no picture
         ImageOps.exif_transpose(image, in_place=True)
-    except (SyntaxError, ValueError, TypeError, struct.error):
-        return  # damaged metadata does not make the picture unusable
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode[0] in "IF":
         image = _to_eight_bits(image)
     if image.has_transparency_data:

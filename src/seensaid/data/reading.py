@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.data.dataset import Dataset, spread
-from seensaid.data.formats.registry import Layout, open_layout
+from seensaid.data.formats.layout import Layout, open_layout
 from seensaid.data.formats.source import Pair, Source, some_of
 from seensaid.data.image_files import is_relative
 from seensaid.data.limits import MAX_CAPTION_CHARACTERS
@@ -47,7 +47,8 @@ def read_dataset(source: DataSource, options: ReadOptions = DEFAULT_OPTIONS) -> 
         layout = open_layout(source, options)
         tables = [_read_source(layout, number) for number in range(len(layout.sources))]
     except OSError as error:
-        raise InputError(f"{error.filename or source}: {error.strerror or error}. Check the path.") from error
+        cause = " ".join(str(error.strerror or error).split())
+        raise InputError(f"{error.filename or source} cannot be read: {cause}. Check the file.") from error
     return _assemble(layout, pa.concat_tables(tables))
 
 

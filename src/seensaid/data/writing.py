@@ -13,7 +13,8 @@ import numpy as np
 from seensaid.base.errors import InputError
 from seensaid.base.files import atomic
 from seensaid.data.dataset import Dataset
-from seensaid.data.formats.registry import Layout
+from seensaid.data.formats.layout import Layout
+from seensaid.data.formats.registry import OPENERS
 from seensaid.data.formats.source import Edits, Source
 from seensaid.data.image_files import image_path, is_file, is_relative
 
@@ -57,7 +58,7 @@ def check_destination(dataset: Dataset, out: Path) -> None:
             raise InputError(
                 f"{out} is a file, and a copy of {dataset.label} is a folder. Choose another --out."
             )
-    elif target.is_dir() or out.suffix.lower() not in source.extensions:
+    elif target.is_dir() or out.suffix.lower() in OPENERS.keys() - source.extensions:
         raise InputError(
             f"A copy of {dataset.label} is one {source.format} file. "
             f"Choose an --out that ends in {source.extensions[0]}, not {out}."

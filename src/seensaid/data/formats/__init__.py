@@ -1,1 +1,1 @@
-"""One module per format. `registry` decides which of them reads what the user gave."""
+"""One module per format. `layout` finds a dataset's files, and `registry` picks each one's format."""

@@ -39,10 +39,6 @@ class JsonDocument(RecordSource):
         super().__init__(path, options)
         self.document = document
 
-    @staticmethod
-    def recognises(document: Any) -> bool:
-        return True
-
     def records(self) -> Iterator[tuple[int, Record]]:
         key = self._records_key()
         return self.numbered(self.document if key is None else self.document[key])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -18,7 +17,8 @@ from seensaid.data.formats.columns import (
     list_columns,
     match_column,
 )
-from seensaid.data.formats.source import Edits, Pair, Source
+from seensaid.data.formats.source import Edits, Pair, Slots, Source
+from seensaid.data.images import ImageFault
 
 Record = Mapping[str, Any]
 
@@ -29,9 +29,9 @@ _TEXT_KEYS = ("raw", "caption", "text")
 class RecordSource(Source):
     columns: Columns
 
-    @abstractmethod
     def records(self) -> Iterator[tuple[int, Record]]:
-        """Every record with its row number, ascending."""
+        """Every record with its row number, ascending. A format gives this, or its own `pairs`."""
+        raise NotImplementedError
 
     def column_names(self) -> list[str]:
         sample = islice(self.records(), _RECORDS_SAMPLED)
@@ -74,7 +74,7 @@ class RecordSource(Source):
                 Pair(row, image, as_text(item), slot, _sentence_id(item), image_id or own_id, split)
                 for slot, item in enumerate(value or [""])
             ]
-        except TypeError as error:
+        except (TypeError, UnicodeDecodeError) as error:
             raise InputError(
                 f"{self.where(row)}: {error}. Correct it, or choose with --image-column and --caption-column."
             ) from error
@@ -82,6 +82,12 @@ class RecordSource(Source):
     def image_name(self, row: int, record: Record) -> str:
         value = cell(record, self.columns.image)
         return as_text(value.get("path", value) if isinstance(value, dict) else value).strip()
+
+    def read_cell(self, value: Any) -> bytes | ImageFault:
+        """An image cell holds bytes, a path, or Hugging Face's `{bytes, path}`."""
+        if isinstance(value, dict):
+            value = value.get("bytes") or value.get("path")
+        return value if isinstance(value, bytes) else self.read_file(as_text(value))
 
     def relocated(self, record: Record, edits: Edits) -> Record:
         """The cells that must change for the copy to find this record's image."""
@@ -94,9 +100,9 @@ class RecordSource(Source):
     def edited(self, records: Iterable[tuple[int, Record]], edits: Edits) -> Iterator[Record]:
         for row, record in records:
             if slots := edits.of_row(row):
-                yield {**record, **self.relocated(record, edits), **self._recaptioned(record, slots)}
+                yield {**record, **self.relocated(record, edits), **self.recaptioned(record, slots)}
 
-    def _recaptioned(self, record: Record, slots: Mapping[int, str | None]) -> Record:
+    def recaptioned(self, record: Record, slots: Slots) -> Record:
         key = key_in(record, self.columns.caption or "caption")
         value = record.get(key)
         if isinstance(value, list) and value and not self.columns.holds_tags:
@@ -114,6 +120,8 @@ def as_text(value: Any) -> str:
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, bytes):  # some writers do not mark a Parquet column as text
+        return value.decode()
     if isinstance(value, int | float):
         return str(value)
     if isinstance(value, dict) and (key := match_column(value, _TEXT_KEYS)):

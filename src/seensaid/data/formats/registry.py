@@ -1,166 +1,86 @@
-"""Decides which format reads what the user gave."""
+"""Which format reads a file. A new format is one module and one line in `OPENERS`."""
 
 from __future__ import annotations
 
 import json
-import os
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
-from seensaid.data.formats import image_folder
 from seensaid.data.formats.coco import Coco
+from seensaid.data.formats.delimited import Delimited
+from seensaid.data.formats.flickr_tokens import FlickrTokens
 from seensaid.data.formats.json_document import JsonByImage, JsonDocument, load_document
 from seensaid.data.formats.json_lines import JsonLines
 from seensaid.data.formats.karpathy import Karpathy
-from seensaid.data.formats.paths import expand_pattern, list_folder
-from seensaid.data.formats.source import Source, some_of
-from seensaid.data.image_files import is_image_name, is_url
+from seensaid.data.formats.parquet import Parquet
+from seensaid.data.formats.source import Source
+from seensaid.data.formats.table_shape import find_shape
+from seensaid.data.formats.text import read_lines
+from seensaid.data.formats.webdataset import WebDataset
 from seensaid.data.options import ReadOptions
 
-_JSON_LAYOUTS = (Karpathy, Coco, JsonByImage, JsonDocument)
-_METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
-_SHARD_EXTENSIONS = (".tar", ".parquet")
+Opener = Callable[[Path, ReadOptions], Source]
 
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    """The sources that make up one dataset, in order."""
-
-    label: str
-    format: str
-    sources: Sequence[Source]
-    folder: Path | None = None
-    """The folder that holds them, if the dataset is more than one file. A copy is then a folder too."""
-    pattern: str | None = None
-    """The glob or range that chose them, if it was not the whole folder."""
-    owns_images: bool = False
-    """Whether a copy must hold the image files, and not point back at them."""
-
-    def prefix(self, source: Source) -> str:
-        """What tells one source's image names from those of a source in another sub-folder."""
-        if self.folder is None or self.folder in (source.path, source.path.parent):
-            return ""
-        return source.path.parent.relative_to(self.folder).as_posix() + "/"
+_HEAD_BYTES = 2**20
+_HEAD_LINES = 200
 
 
 def _open_json(path: Path, options: ReadOptions) -> Source:
-    """People save JSON Lines as .json and the reverse, so the first line decides."""
-    with path.open("rb") as file:
-        head = file.read(2**20).decode("utf-8-sig", errors="replace").strip()
-    first_line, _, rest = head.replace("\r", "\n").partition("\n")
-    named_lines = path.suffix.lower() != ".json"
-    try:
-        first = json.loads(first_line)
-        whole = not rest and (
-            isinstance(first, list) or any(kind.recognises(first) for kind in _JSON_LAYOUTS[:-1])
-        )
-        has_lines = bool(rest) or (named_lines and not whole)
-    except (ValueError, RecursionError):
-        has_lines = named_lines and not head.startswith("[")
-    if has_lines:
+    if _has_json_lines(path):
         return JsonLines(path, options)
     document = load_document(path)
-    return next(kind for kind in _JSON_LAYOUTS if kind.recognises(document))(path, options, document)
+    kind = next((kind for kind in (Karpathy, Coco, JsonByImage) if kind.recognises(document)), JsonDocument)
+    return kind(path, options, document)
 
 
-_OPENERS: Mapping[str, Callable[[Path, ReadOptions], Source]] = {
-    ".json": _open_json,
-    ".jsonl": _open_json,
-    ".ndjson": _open_json,
+def _has_json_lines(path: Path) -> bool:
+    """People save JSON Lines as .json and the reverse, so the first line counts for more than the name."""
+    head = _head(path).decode("utf-8-sig", errors="replace").strip()
+    first_line, _, rest = head.replace("\r", "\n").partition("\n")
+    try:
+        first = json.loads(first_line)
+    except (ValueError, RecursionError):
+        return path.suffix.lower() in (".jsonl", ".ndjson") and not head.startswith("[")
+    return bool(rest) or (
+        path.suffix.lower() != ".json" and isinstance(first, dict) and "images" not in first
+    )
+
+
+def _open_table(path: Path, options: ReadOptions) -> Source:
+    shape = find_shape(list(islice(read_lines(path), _HEAD_LINES)), options)
+    return (FlickrTokens if FlickrTokens.recognises(shape) else Delimited)(path, options, shape)
+
+
+OPENERS: Mapping[str, Opener] = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _open_json),
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".token"), _open_table),
+    **dict.fromkeys((".parquet", ".pq"), Parquet),
+    ".tar": WebDataset,
 }
 
 
-def open_layout(data: Any, options: ReadOptions) -> Layout:
-    if isinstance(data, str | os.PathLike):
-        return _open_path(os.fspath(data), options)
-    if isinstance(data, Sequence) and data and all(isinstance(item, str | os.PathLike) for item in data):
-        return _open_paths(data, options)
-    raise InputError(f"Cannot read a {type(data).__name__}.")
+def open_file(path: Path, options: ReadOptions) -> Source:
+    if not path.is_file():
+        raise InputError(f"{path} is not a regular file. Save the data to a file and give its path.")
+    return (OPENERS.get(path.suffix.lower()) or _opener_by_content(path))(path, options)
 
 
-def _open_path(text: str, options: ReadOptions) -> Layout:
-    if is_url(text):
-        raise InputError(f"{text} is a URL, and seensaid downloads no data. Fetch it and give its path.")
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-    if not text:
-        raise InputError("The dataset's path is empty. Give a file or a folder.")
-    if path.is_dir():
-        return _open_folder(text, path, options)
-    if path.exists() and not is_image_name(path.name):
-        source = _open_file(path, options)
-        return Layout(label=text, format=source.format, sources=[source])
-    files = expand_pattern(str(path))
-    return replace(_open_files(text, files, options), pattern=str(path.absolute()))
-
-
-def _open_paths(paths: Sequence[StrPath], options: ReadOptions) -> Layout:
-    if len(paths) == 1:
-        return _open_path(os.fspath(paths[0]), options)
-    files: list[Path] = []
-    for path in map(Path, paths):
-        # A missing image is reported with the results, like any other bad image.
-        named_image = is_image_name(path.name) and not re.search(r"[*?{]", str(path))
-        files += [path] if named_image else expand_pattern(str(path))
-    return _open_files(some_of(paths), files, options)
-
-
-def _open_file(path: Path, options: ReadOptions) -> Source:
-    if not (opener := _OPENERS.get(path.suffix.lower())):
+def _opener_by_content(path: Path) -> Opener:
+    head = _head(path)
+    if head.startswith(b"PAR1"):
+        return Parquet
+    if head[257:262] == b"ustar":
+        return WebDataset
+    if b"\0" in head:
         raise InputError(
-            f"{path} is not in a format that seensaid reads. Give a folder, images, "
-            f"or a file that ends in {', '.join(_OPENERS)}; unpack it first if it is compressed."
+            f"{path} is not in a format that seensaid reads: a folder, images, or {', '.join(OPENERS)}. "
+            "Decompress it or export it as one of those."
         )
-    return opener(path, options)
+    return _open_json if head.lstrip().startswith((b"{", b"[")) else _open_table
 
 
-def _open_files(label: str, paths: Sequence[Path], options: ReadOptions) -> Layout:
-    files = [file for p in paths for file in ([p / n for n in list_folder(p)] if p.is_dir() else [p])]
-    shards = [file for file in files if file.suffix.lower() == ".tar"]
-    if not shards and (images := [file for file in files if is_image_name(file.name)]):
-        source = image_folder.from_files(images, options)
-        return Layout(label=label, format=source.format, sources=[source])
-    if not files:
-        raise InputError(f"{label} holds no files. Check the path.")
-    files = [Path(os.path.normpath(file.absolute())) for file in shards or files]
-    folder = Path(os.path.commonpath([file.parent for file in files]))
-    return _open_shards(label, folder, [file.relative_to(folder).as_posix() for file in files], options)
-
-
-def _open_folder(label: str, folder: Path, options: ReadOptions) -> Layout:
-    names = list_folder(folder)
-    if metadata := [name for name in names if name.rpartition("/")[2].lower() in _METADATA_FILES]:
-        layout = _open_shards(label, folder, metadata, options)
-        return replace(layout, format="hugging face folder", owns_images=True)
-    in_split, image_options = _choose_split(names, options, lambda name: name.lower().split("/")[:-1])
-    images = image_folder.from_listing(folder, in_split, image_options)
-    for extension in _SHARD_EXTENSIONS:
-        shards = [name for name in names if name.lower().endswith(extension)]
-        if len(shards) > images.captioned:
-            return _open_shards(label, folder, shards, options)
-    tables = [name for name in names if Path(name).suffix.lower() in _OPENERS and name.count("/") < 2]
-    advice = f"If the captions are in one of {some_of(tables)}, give that file." if tables else ""
-    if not any(map(is_image_name, in_split)):
-        raise InputError(f"{label} holds no images, tars or Parquet files. {advice or 'Check the path.'}")
-    images.captions_hint = f"{images.captions_hint} {advice}".strip()
-    return Layout(label=label, format=images.format, sources=[images], folder=folder)
-
-
-def _open_shards(label: str, folder: Path, names: Sequence[str], options: ReadOptions) -> Layout:
-    names, options = _choose_split(names, options, lambda name: re.findall("[a-z]+", name.lower()))
-    sources = [_open_file(folder / name, options) for name in names]
-    formats = " and ".join(dict.fromkeys(source.format for source in sources))
-    return Layout(label=label, format=formats, sources=sources, folder=folder)
-
-
-def _choose_split(
-    names: Sequence[str], options: ReadOptions, words_of: Callable[[str], Iterable[str]]
-) -> tuple[Sequence[str], ReadOptions]:
-    """The files named for the split. If none is, the split is left to be found in a column."""
-    splits = options.splits
-    chosen = [name for name in names if splits.intersection(words_of(name))] if splits else []
-    return (chosen, replace(options, split=None)) if chosen else (names, options)
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)

@@ -14,6 +14,9 @@ from seensaid.data.image_files import find_image_root, read_image_file
 from seensaid.data.images import ImageFault
 from seensaid.data.options import ReadOptions
 
+Slots = Mapping[int, str | None]
+"""The captions of a row that stay, by their place in it, each with its new text if it has one."""
+
 
 class Pair(NamedTuple):
     row: int
@@ -39,8 +42,12 @@ class Edits:
     relocate: Callable[[str], str]
     """Gives the name by which the copy finds an image of the source."""
 
-    def of_row(self, row: int) -> dict[int, str | None]:
-        """The row's slots that stay, each with its new caption, if it has one."""
+    def rows_between(self, start: int, end: int) -> np.ndarray:
+        """The rows that stay, from `start` up to `end`."""
+        rows = self.kept[:, 0]
+        return np.unique(rows[slice(*rows.searchsorted((start, end)))])
+
+    def of_row(self, row: int) -> Slots:
         start, end = self.kept[:, 0].searchsorted((row, row + 1))
         return {slot: self.captions.get((row, slot)) for slot in self.kept[start:end, 1].tolist()}
 
@@ -48,7 +55,7 @@ class Edits:
 class Source(ABC):
     """One file or one set of loose images. It keeps no rows: a copy is made by reading it again."""
 
-    format: ClassVar[str]
+    format: str
     row_word: ClassVar[str] = "row"
     extensions: tuple[str, ...] = ()
     """What a copy's name may end in, the usual ending first. Empty if a copy is a folder."""

@@ -1,0 +1,46 @@
+"""`seensaid inspect`."""
+
+from itertools import islice
+from typing import Annotated
+
+from typer import Option
+
+from seensaid.base.progress import log
+from seensaid.cli import options
+from seensaid.cli.output import print_json, print_json_lines
+
+_PAIRS_SHOWN = 3
+
+
+def inspect(
+    data: options.Data,
+    rows: Annotated[bool, Option("--rows", help="Print every pair as a line of JSON.")] = False,
+    as_json: options.AsJson = False,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Say how a dataset is read. Loads no model."""
+    from seensaid.workflows import inspection
+
+    result = inspection.inspect(
+        data, images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
+    summary = result.summary()
+    if rows:
+        for line in (*summary["notes"], *result.obstacles):
+            log.info("%s", line)
+        print_json_lines(result.rows())
+    elif as_json:
+        print_json(summary)
+    else:
+        counts = "{pairs:,} pairs, {images:,} images, {empty_captions:,} empty captions"
+        print(f"{{data}} ({{format}}): {counts}".format_map(summary))
+        for note in summary["notes"]:
+            print(f"  {note}")
+        print("First pairs:")
+        for row in islice(result.rows(), _PAIRS_SHOWN):
+            print(f"  {row['image']}  {row['caption'][:200]!r}")
+        for obstacle in result.obstacles:
+            print(f"Before an audit or training: {obstacle}")

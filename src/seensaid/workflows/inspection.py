@@ -1,0 +1,59 @@
+"""`inspect`: how a dataset is read, before any model is loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath
+from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    dataset: Dataset
+    obstacles: tuple[str, ...]
+    """What would stop an audit or a training run, each with its fix."""
+
+    def summary(self) -> dict[str, Any]:
+        dataset = self.dataset
+        return {
+            "data": dataset.label,
+            "format": dataset.format,
+            "pairs": len(dataset),
+            "images": dataset.image_count,
+            "empty_captions": int(np.count_nonzero(~dataset.has_caption())),
+            "tag_lists": dataset.is_tag_list,
+            "notes": list(dataset.notes),
+            "obstacles": list(self.obstacles),
+        }
+
+    def rows(self) -> Iterator[dict[str, str]]:
+        """Each pair as `{"id", "image", "caption"}`, in input order."""
+        return self.dataset.rows()
+
+
+def inspect(
+    data: DataSource,
+    *,
+    images: StrPath | None = None,
+    split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Inspection:
+    """Read a dataset as every other command would, and say how that went. No image is decoded."""
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
+    dataset = read_dataset(data, options)
+    obstacles = []
+    for require in (dataset.require_captions, dataset.require_images):
+        try:
+            require()
+        except InputError as error:
+            obstacles.append(str(error))
+    return Inspection(dataset=dataset, obstacles=tuple(obstacles))
