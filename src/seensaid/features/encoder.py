@@ -35,7 +35,7 @@ class ImageFeatures:
     """One row for each of a dataset's images that could be read."""
 
     images: np.ndarray
-    """Each row's index among the dataset's images, ascending."""
+    """Each row's index among the dataset's images."""
     keys: np.ndarray
     """Each row's content hash."""
     pooled: Rows
@@ -49,8 +49,13 @@ class ImageFeatures:
 
     def rows_of(self, images: np.ndarray) -> np.ndarray:
         """Each image's row, or -1 where it could not be read."""
-        rows = np.searchsorted(self.images, images).clip(max=len(self) - 1)
-        return np.where(self.images[rows] == images, rows, -1)
+        rows = np.full(max(self.images.max(), images.max()) + 1, -1)
+        rows[self.images] = np.arange(len(self))
+        return rows[images]
+
+    def take(self, rows: np.ndarray) -> ImageFeatures:
+        grid = None if self.grid is None else self.grid.take(rows)
+        return ImageFeatures(self.images[rows], self.keys[rows], self.pooled.take(rows), grid, self.faults)
 
 
 class Encoder:

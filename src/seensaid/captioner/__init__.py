@@ -1,0 +1,1 @@
+"""Captioners: architectures, training methods and decoding."""

@@ -1,0 +1,50 @@
+"""What every captioner offers to the training methods and the decoders."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from seensaid.training import Standardiser, Visual
+
+Memory = list[Tensor]
+"""What a decoder reads from an image. Each tensor is [rows, ...]."""
+
+State = list[Tensor]
+"""What a decoder remembers of its words so far, empty at first. Each tensor is [rows, branches, ...].
+
+A row's branches are continuations that share one image's memory: beams, or NIC's rollouts.
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """The sizes that the data decides."""
+
+    pooled_width: int
+    grid_width: int
+    grid_side: int
+    words: int
+
+
+class Architecture(nn.Module, ABC):
+    label_smoothing: float
+    output: nn.Linear
+    """From a hidden state to the next word's logits. It is apart so that padding can skip it."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.standardiser = Standardiser(shape.pooled_width, shape.grid_width)
+
+    @abstractmethod
+    def encode(self, visual: Visual) -> Memory: ...
+
+    @abstractmethod
+    def forward(self, memory: Memory, tokens: Tensor) -> Tensor:
+        """The hidden state after each of `tokens` [rows, length], which never depends on later ones."""
+
+    @abstractmethod
+    def step(self, memory: Memory, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        """Read one more token [rows, branches]. Gives what `forward` would give at that position."""

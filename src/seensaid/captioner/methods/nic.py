@@ -1,0 +1,91 @@
+"""NIC (Fu et al. 2024): a word that the model cannot follow on from is trusted less as training goes on."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from seensaid.captioner.architectures import Architecture, State
+from seensaid.captioner.methods.plain import Plain, label_losses
+from seensaid.captioner.pairs import Batch
+
+MIDPOINT = 0.5  # C
+STEEPNESS = 10.0  # τ
+
+
+class Nic(Plain):
+    def loss(self, model: Architecture, batch: Batch, done: float) -> Tensor:
+        """Eq. 7: the cross-entropy against ε·label + (1 − ε)·prediction, with the prediction detached."""
+        model.eval()
+        epsilon = reliability(word_scores(model, batch), convergence(done))[batch.real]
+        model.train(self.training)
+        logits = batch.logits(model)
+        # The prediction's own term is its entropy. It has no gradient, so none is computed.
+        own_term = entropy(logits.detach())
+        return (epsilon * label_losses(model, batch, logits) + (1 - epsilon) * own_term).mean()
+
+
+def convergence(done: float) -> float:
+    """h(γ) of Eq. 6, where `done` is γ/Γ."""
+    return 1 - 1 / (1 + math.exp(-(done - MIDPOINT) * STEEPNESS))
+
+
+def reliability(scores: Tensor, h: float) -> Tensor:
+    """ε of Eq. 6, bounded: it starts at 1 and falls to the word's score, where the printed form falls to 0."""
+    return 1 - (1 - h) * (1 - scores)
+
+
+def word_scores(model: Architecture, batch: Batch) -> Tensor:
+    """The mean of ε1 (Eq. 3) and ε2 (Eq. 5) for each label, or ε1 alone for the last two."""
+    entropies, tail_losses = roll_out(model, batch)
+    real = batch.real
+    has_tail = torch.arange(real.shape[1], device=real.device) < real.sum(1, keepdim=True) - 2
+    epsilon1, epsilon2 = 1 - min_max(entropies, real), 1 - min_max(tail_losses, has_tail)
+    return torch.where(has_tail, (epsilon1 + epsilon2) / 2, epsilon1)
+
+
+@torch.no_grad()
+def roll_out(model: Architecture, batch: Batch) -> tuple[Tensor, Tensor]:
+    """For each label l: the entropy after reading it (Eq. 3), and the loss of its rollout (Eq. 4-5).
+
+    All rollouts advance together, a position at a time. Branch 0 reads the true words. Branch l + 1
+    forks from it after label l, and from then on reads its own likeliest word.
+    """
+    labels, inputs, lengths = batch.labels, batch.inputs, batch.real.sum(1)
+    memory = batch.memory(model)
+    state: State = []
+    entropies, tail_losses = torch.zeros(2, *labels.shape, device=labels.device)
+    guesses = inputs[:, :0]
+    for position, rows in enumerate(batch.real.sum(0).tolist()):
+        tokens = torch.cat([inputs[:rows, position, None], guesses[:rows]], dim=1)
+        # Branch 0 is copied as the newest branch. Captions are longest first, so ended ones fall off the end.
+        parents = torch.arange(tokens.shape[1], device=labels.device) % max(1, tokens.shape[1] - 1)
+        state = [tensor[:rows].index_select(1, parents) for tensor in state]
+        hidden, state = model.step([tensor[:rows] for tensor in memory], state, tokens)
+        logits = model.output(hidden)
+        if position == 0:
+            continue
+        entropies[:rows, position - 1] = entropy(logits[:, 0])
+        truth = labels[:rows, position, None, None].expand(-1, position - 1, 1)
+        tail_losses[:rows, : position - 1] -= logits[:, 1:].log_softmax(-1).gather(2, truth)[..., 0]
+        guesses = logits.max(-1).indices.roll(-1, dims=1)
+    # Nothing is predicted after the end token, so it takes the entropy of its own prediction.
+    captions = torch.arange(len(labels), device=labels.device)
+    entropies[captions, lengths - 1] = entropies[captions, lengths - 2]
+    tail_lengths = lengths[:, None] - 2 - torch.arange(labels.shape[1], device=labels.device)
+    return entropies, tail_losses / tail_lengths.clamp(min=1)
+
+
+def entropy(logits: Tensor) -> Tensor:
+    log_probabilities = logits.float().log_softmax(-1)
+    return -(log_probabilities.exp() * log_probabilities).sum(-1)
+
+
+def min_max(values: Tensor, among: Tensor) -> Tensor:
+    """The paper's Norm, read as scaling the batch's real tokens to [0, 1]."""
+    if not among.any():
+        return torch.zeros_like(values)
+    lowest, highest = values[among].aminmax()
+    return (values - lowest) / (highest - lowest).clamp(min=1e-8)

@@ -1,0 +1,50 @@
+"""A captioner: an architecture with its vocabulary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+
+from seensaid.base.choices import require_choice
+from seensaid.captioner.architectures import ARCHITECTURES, SIZES, Shape
+from seensaid.captioner.decoding import decode
+from seensaid.captioner.methods import METHODS
+from seensaid.captioner.vocabulary import Vocabulary
+from seensaid.training import VisualSource
+
+_BEAMS_PER_BATCH = 384
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptionerSettings:
+    arch: str = "puret"
+    size: str = "small"
+    method: str = "plain"
+
+    def __post_init__(self) -> None:
+        require_choice("architecture", self.arch, ARCHITECTURES)
+        require_choice("size", self.size, SIZES)
+        require_choice("method", self.method, METHODS)
+
+
+class Captioner:
+    def __init__(self, settings: CaptionerSettings, shape: Shape, vocabulary: Vocabulary, max_words: int):
+        self.settings, self.shape, self.vocabulary, self.max_words = settings, shape, vocabulary, max_words
+        self.network = ARCHITECTURES[settings.arch](shape, settings.size)
+
+    def stored_settings(self) -> dict[str, Any]:
+        return {"model": asdict(self.settings), "shape": asdict(self.shape), "max_words": self.max_words}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], words: list[str]) -> Captioner:
+        settings, shape = CaptionerSettings(**stored["model"]), Shape(**stored["shape"])
+        return cls(settings, shape, Vocabulary(words), stored["max_words"])
+
+    @torch.no_grad()
+    def captions(self, source: VisualSource, beams: int) -> Iterator[str]:
+        for visual in source.in_batches(max(1, _BEAMS_PER_BATCH // beams)):
+            found = decode(self.network, self.network.encode(visual), beams=beams, max_words=self.max_words)
+            yield from map(self.vocabulary.decode, found)

@@ -1,0 +1,86 @@
+"""Training pairs, and the batches that they are cut into."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seensaid.captioner.architectures import Architecture, Memory
+from seensaid.captioner.vocabulary import PAD, START
+from seensaid.training import Visual, VisualSource
+from seensaid.training.task import shuffled_batches
+
+# Captions of one image share its pass through the encoder, this many at the most.
+_CAPTIONS_PER_GROUP = 5
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Captions, longest first."""
+
+    visual: Visual
+    owners: Tensor
+    """Each caption's image in `visual`."""
+    labels: Tensor
+    """[captions, length]: the words, the end token, then padding."""
+    weights: Tensor
+    """How much each label counts."""
+
+    @property
+    def real(self) -> Tensor:
+        return self.labels != PAD
+
+    @property
+    def inputs(self) -> Tensor:
+        return torch.nn.functional.pad(self.labels[:, :-1], (1, 0), value=START)
+
+    def memory(self, model: Architecture) -> Memory:
+        return [tensor.index_select(0, self.owners) for tensor in model.encode(self.visual)]
+
+    def logits(self, model: Architecture) -> Tensor:
+        """The teacher-forced prediction of each real label, in the order of `labels[real]`."""
+        encoded, inputs, real = model.encode(self.visual), self.inputs, self.real
+        hidden = []
+        # The few long captions run apart, or half of the work would go on padding.
+        for rows in (slice(len(real) // 4), slice(len(real) // 4, None)):
+            if length := int(real[rows].any(0).sum()):
+                memory = [tensor.index_select(0, self.owners[rows]) for tensor in encoded]
+                hidden.append(model(memory, inputs[rows, :length])[real[rows, :length]])
+        return model.output(torch.cat(hidden))
+
+
+class TrainingPairs:
+    def __init__(self, images: np.ndarray, labels: Sequence[Sequence[int]], weights: np.ndarray | None = None):
+        """`weights` has one value for each label of each caption in turn; all are 1 by default."""
+        self._images = images
+        self._lengths = np.array([len(caption) for caption in labels])
+        self._starts = np.cumsum(self._lengths) - self._lengths
+        self._labels = np.fromiter(chain.from_iterable(labels), np.int32)
+        self._weights = np.ones(len(self._labels), np.float32) if weights is None else weights.astype(np.float32)
+        by_image = np.argsort(images, kind="stable")
+        rank = np.arange(len(images)) - np.searchsorted(images[by_image], images[by_image])
+        self._groups = np.split(by_image, np.flatnonzero(rank % _CAPTIONS_PER_GROUP == 0)[1:])
+
+    @property
+    def longest(self) -> int:
+        return int(self._lengths.max())
+
+    def shuffled(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Batches of about `size` pairs."""
+        groups = max(1, round(size * len(self._groups) / len(self._images)))
+        batches = shuffled_batches(len(self._groups), groups, rng)
+        return [np.concatenate([self._groups[group] for group in batch]) for batch in batches]
+
+    def batch(self, pairs: np.ndarray, source: VisualSource) -> Batch:
+        pairs = pairs[np.argsort(-self._lengths[pairs], kind="stable")]
+        images, owners = np.unique(self._images[pairs], return_inverse=True)
+        positions = np.arange(self._lengths[pairs[0]])
+        real = positions < self._lengths[pairs, None]
+        flat = np.where(real, self._starts[pairs, None] + positions, 0)
+        arrays = owners, np.where(real, self._labels[flat], PAD).astype(np.int64), self._weights[flat] * real
+        return Batch(source[images], *(torch.from_numpy(array).to(source.device) for array in arrays))

@@ -1,0 +1,48 @@
+"""Captions as token ids, and back."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from seensaid.metrics import tokenize
+
+PAD, START, END, UNKNOWN = range(4)
+SPECIAL = ("<pad>", "<start>", "<end>", "<unknown>")
+
+LONGEST_CAPTION = 76
+"""Words of a caption that are trained on. The rest are cut."""
+
+_LARGEST_VOCABULARY = 20_000
+_RARE_BELOW = 5
+_SMALL_VOCABULARY = 500
+_CLITIC = re.compile(r" (n't|'(?:s|re|m|ve|ll|d))\b")
+_BRACKET = re.compile(r"-[lr][rcs]b-")
+
+
+def caption_tokens(caption: str) -> list[str]:
+    """The scorer's own tokens, so that what is learnt is what is scored."""
+    return [token for token in tokenize(caption) if not _BRACKET.fullmatch(token)][:LONGEST_CAPTION]
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self._ids = {word: index for index, word in enumerate(words) if index >= len(SPECIAL)}
+
+    @classmethod
+    def build(cls, captions: Iterable[Sequence[str]]) -> Vocabulary:
+        """The words used five times or more. A small set keeps its rare words too, or it could say little."""
+        counts = Counter(token for tokens in captions for token in tokens).most_common(_LARGEST_VOCABULARY)
+        common = sum(count >= _RARE_BELOW for _, count in counts)
+        return cls([*SPECIAL, *(word for word, _ in counts[: max(common, _SMALL_VOCABULARY)])])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def encode(self, tokens: Sequence[str]) -> list[int]:
+        return [*(self._ids.get(token, UNKNOWN) for token in tokens), END]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return _CLITIC.sub(r"\1", " ".join(self.words[index] for index in ids if index >= len(SPECIAL)))

@@ -1,0 +1,71 @@
+"""True object labels, which evaluation and asymmetric noise read. Training never does."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import read_json
+from seensaid.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Objects:
+    classes: list[str]
+    present: np.ndarray
+    """[images of the dataset, classes]"""
+
+
+def read_objects(path: Path, dataset: Dataset) -> Objects:
+    """Read a COCO instances file, or JSON Lines of `file_name` and `objects`. Images match by file name."""
+    try:
+        labelled = _from_lines(path) if path.suffix.lower() == ".jsonl" else _from_coco(read_json(path))
+        by_name = {_file_name(name): objects for name, objects in labelled}
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{path} holds no object labels ({error!r}). "
+            "Give a COCO instances file, or JSON Lines with file_name and objects."
+        ) from error
+    if len(by_name) < len(labelled):
+        raise InputError(f"{path} labels two images with the same file name. Give each its own name.")
+    names = [_file_name(name) for name in dataset.image_names.to_pylist()]
+    if unlabelled := [name for name in names if name not in by_name]:
+        raise InputError(
+            f"{path} lacks {len(unlabelled)} of the images in {dataset.label}, such as {unlabelled[0]}. "
+            "Give the labels of the same split."
+        )
+    classes = sorted(set().union(*by_name.values()))
+    return Objects(classes, np.array([[each in by_name[name] for each in classes] for name in names], bool))
+
+
+def read_category_words(path: Path) -> dict[str, list[str]]:
+    """The words that count as naming each class."""
+    words = read_json(path)
+    if not isinstance(words, dict) or not all(isinstance(each, list) for each in words.values()):
+        raise InputError(f'{path} must map each class to its words, as in {{"bicycle": ["bike", "bicycle"]}}.')
+    return {category: [str(word).lower() for word in each] for category, each in words.items()}
+
+
+def _file_name(name: str) -> str:
+    return PurePosixPath(name.replace("\\", "/")).name
+
+
+def _from_lines(path: Path) -> list[tuple[str, set[str]]]:
+    rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    return [(row["file_name"], set(row["objects"])) for row in rows]
+
+
+def _from_coco(instances: dict) -> list[tuple[str, set[str]]]:
+    classes = {category["id"]: category["name"] for category in instances["categories"]}
+    objects: dict[int, set[str]] = {image["id"]: set() for image in instances["images"]}
+    for annotation in instances["annotations"]:
+        objects[annotation["image_id"]].add(classes[annotation["category_id"]])
+    return [(image["file_name"], objects[image["id"]]) for image in instances["images"]]

@@ -1,0 +1,1 @@
+"""Taggers that tell what is seen in an image from what is said about it."""

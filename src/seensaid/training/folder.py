@@ -1,0 +1,95 @@
+"""A model on disk: `model.json`, `weights.safetensors` and `curve.png` in one folder."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath, read_json, refuse_existing, write_json
+from seensaid.base.progress import log
+from seensaid.training.checkpoint import Checkpoint
+from seensaid.training.curve import plot_curve
+from seensaid.training.loop import fit
+from seensaid.training.task import Schedule, Task
+from seensaid.training.tensors import read_tensors, write_tensors
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedModel:
+    kind: str
+    """`tagger` or `captioner`."""
+    signature: dict[str, Any]
+    """Of the features that it was trained on, and keeps using."""
+    settings: dict[str, Any]
+    vocabulary: list[str]
+
+
+class ModelFolder:
+    def __init__(self, path: StrPath) -> None:
+        self.path = Path(path)
+        self._description = self.path / "model.json"
+        self._weights = self.path / "weights.safetensors"
+        self._checkpoint = self.path / "checkpoint.safetensors"
+
+    def claim(self, overwrite: bool) -> None:
+        """Stop before any work if training here would replace something. An unfinished run may go on."""
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file, and a model is a folder. Choose another --out.")
+        if not self._checkpoint.exists():
+            refuse_existing(self.path, overwrite)
+
+    def train(self, task: Task, schedule: Schedule, model: SavedModel, *, data: str, overwrite: bool) -> None:
+        """Train or resume, then save. `data` is a fingerprint of everything that the task reads."""
+        checkpoint = Checkpoint(self._checkpoint, _digest([asdict(model), asdict(schedule), data]))
+        if not overwrite and self._checkpoint.exists() and not checkpoint.is_resumable():
+            raise InputError(
+                f"{self.path} holds an unfinished run with other data or settings. "
+                "Repeat that command to resume it, or pass --overwrite."
+            )
+        history = fit(task, schedule, checkpoint)
+        plot_curve(history, task.validation_name, self.path / "curve.png")
+        write_tensors(self._weights, task.model.state_dict(), {"vocabulary": _digest(model.vocabulary)})
+        training = {"schedule": asdict(schedule), "history": [asdict(epoch) for epoch in history]}
+        write_json(self._description, {"version": FORMAT_VERSION, **asdict(model), "training": training})
+        self._checkpoint.unlink()
+        log.info("Saved the %s in %s", model.kind, self.path)
+
+    def describe(self, kind: str | None = None) -> SavedModel:
+        """Read `model.json`, which must describe a model of `kind` if that is given."""
+        if not self._description.is_file():
+            if self._checkpoint.exists():
+                raise InputError(f"{self.path} is not fully trained. Repeat its train command to resume.")
+            raise InputError(f"{self.path} has no model.json. Give a folder that `seensaid train` wrote.")
+        stored = read_json(self._description)
+        try:
+            if stored["version"] > FORMAT_VERSION:
+                raise InputError(f"{self.path} was saved by a newer seensaid. Upgrade to use it.")
+            model = SavedModel(**{name: stored[name] for name in SavedModel.__dataclass_fields__})
+        except (KeyError, TypeError) as error:
+            raise InputError(
+                f"{self._description} is not a seensaid model. Give a folder that `seensaid train` wrote."
+            ) from error
+        if kind not in (None, model.kind):
+            raise InputError(f"{self.path} is a {model.kind}. Give a folder from `seensaid train {kind}`.")
+        return model
+
+    def weights(self, model: SavedModel) -> dict[str, Tensor]:
+        tensors, header = read_tensors(self._weights)
+        if header.get("vocabulary") != _digest(model.vocabulary):
+            raise InputError(
+                f"{self._weights} was trained with another vocabulary than the one in model.json. "
+                "Restore both files from the same run."
+            )
+        return tensors
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

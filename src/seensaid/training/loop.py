@@ -1,0 +1,94 @@
+"""The loop that trains every model."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from seensaid.base.errors import InputError
+from seensaid.base.progress import log, progress
+from seensaid.training.checkpoint import Checkpoint, RunState
+from seensaid.training.task import Epoch, Schedule, Task
+
+_LARGEST_GRADIENT_NORM = 1.0
+
+
+@contextmanager
+def seeded(*seeds: int) -> Iterator[np.random.Generator]:
+    """Seed torch inside the block alone, and yield a NumPy generator seeded alike."""
+    rng = np.random.default_rng(seeds)
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(int(rng.integers(2**62)))
+        yield rng
+
+
+def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) -> list[Epoch]:
+    """Train, leaving `task.model` with the weights of its best epoch, or its last without validation."""
+    state = RunState(task, _optimizer(task, schedule))
+    if checkpoint and checkpoint.is_resumable():
+        checkpoint.restore(state)
+        log.info("Resuming after epoch %d, from %s", len(state.history), checkpoint.path)
+    steps = len(_epoch_batches(task, schedule, np.random.default_rng(0)))
+    with progress("Training", steps * schedule.epochs, done=steps * len(state.history)) as advance:
+        while len(state.history) < schedule.epochs:
+            epoch = _train_epoch(state, schedule, advance)
+            scores = [earlier.validation for earlier in state.history if earlier.validation is not None]
+            if epoch.validation is None or epoch.validation >= max(scores, default=-math.inf):
+                state.best = {name: tensor.clone() for name, tensor in task.model.state_dict().items()}
+            state.history.append(epoch)
+            if checkpoint:
+                checkpoint.save(state)
+            score = "" if epoch.validation is None else f", {task.validation_name} {epoch.validation:.3f}"
+            log.info("Epoch %d of %d: loss %.4f%s", len(state.history), schedule.epochs, epoch.loss, score)
+    task.model.load_state_dict(state.best)
+    task.eval()
+    return state.history
+
+
+def _optimizer(task: Task, schedule: Schedule) -> torch.optim.AdamW:
+    trained = [parameter for parameter in task.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in trained if p.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+
+def _epoch_batches(task: Task, schedule: Schedule, rng: np.random.Generator) -> list[np.ndarray]:
+    batches = task.batches(schedule.batch_size, rng)
+    while len(batches) < schedule.least_steps:
+        batches += task.batches(schedule.batch_size, rng)
+    return batches
+
+
+def _train_epoch(state: RunState, schedule: Schedule, advance: Callable[[int], None]) -> Epoch:
+    task, optimizer, number = state.task, state.optimizer, len(state.history)
+    started = time.monotonic()
+    losses = []
+    # Each epoch has its own seed, so a checkpoint needs no generator's state.
+    with seeded(schedule.seed, number + 1) as rng:
+        task.train()
+        batches = _epoch_batches(task, schedule, rng)
+        for step, batch in enumerate(batches):
+            done = (number + (step + 0.5) / len(batches)) / schedule.epochs
+            for group in optimizer.param_groups:
+                group["lr"] = schedule.rate_at(done)
+            loss = task.loss(batch, done)
+            optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(task.parameters(), _LARGEST_GRADIENT_NORM)
+            optimizer.step()
+            losses.append(loss.detach())
+            advance(1)
+        mean_loss = torch.stack(losses).mean().item()
+        if not math.isfinite(mean_loss):
+            raise InputError(f"The loss became {mean_loss} in epoch {number + 1}. Lower --learning-rate.")
+        task.eval()
+        with torch.no_grad():
+            validation = task.validate()
+    return Epoch(mean_loss, validation, time.monotonic() - started)

@@ -1,0 +1,73 @@
+"""Training a captioner."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+
+from seensaid.base import defaults
+from seensaid.base.files import StrPath
+from seensaid.captioner.architectures import Shape
+from seensaid.captioner.model import Captioner, CaptionerSettings
+from seensaid.captioner.pairs import TrainingPairs
+from seensaid.captioner.task import SCHEDULE, CaptionerTask, References
+from seensaid.captioner.vocabulary import Vocabulary, caption_tokens
+from seensaid.data import DataSource, ReadOptions
+from seensaid.features import Encoder
+from seensaid.training import ModelFolder, SavedModel, seeded
+from seensaid.workflows.splits import Splits
+
+
+def train_captioner(
+    data: DataSource,
+    out: StrPath,
+    *,
+    val: DataSource | None = None,
+    arch: str = "puret",
+    size: str = "small",
+    method: str = "plain",
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    backbone: str = defaults.BACKBONE,
+    grid: int = defaults.GRID,
+    precision: str = "auto",
+    device: str = "auto",
+    cache: StrPath | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    images: StrPath | None = None,
+    split: str | None = None,
+    val_split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Path:
+    """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped."""
+    settings = CaptionerSettings(arch=arch, size=size, method=method)
+    schedule = SCHEDULE.adjusted(epochs, batch_size, learning_rate, seed)
+    folder = ModelFolder(out)
+    folder.claim(overwrite)
+    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    splits = Splits.read(data, val, options, val_split, seed)
+    encoder = Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
+    train, validation = splits.encode(encoder)
+
+    tokens = [caption_tokens(caption) for caption in train.dataset.captions.to_pylist()]
+    vocabulary = Vocabulary.build(tokens)
+    pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
+    source = train.source()
+    pooled_width, grid_width = source.widths
+    shape = Shape(pooled_width=pooled_width, grid_width=grid_width, grid_side=grid, words=len(vocabulary))
+    with seeded(seed):
+        captioner = Captioner(settings, shape, vocabulary, max_words=pairs.longest)
+    references = References(validation.source(), validation.references()) if validation else None
+    saved = SavedModel(
+        kind="captioner",
+        signature=asdict(encoder.signature),
+        settings=captioner.stored_settings(),
+        vocabulary=vocabulary.words,
+    )
+    task = CaptionerTask(captioner, source, pairs, references)
+    fingerprint = train.fingerprint() + (validation.fingerprint() if validation else "")
+    folder.train(task, schedule, saved, data=fingerprint, overwrite=overwrite)
+    return folder.path

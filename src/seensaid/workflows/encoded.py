@@ -1,0 +1,62 @@
+"""A dataset joined to its features: the pairs that have both a caption and a readable image."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seensaid.base.errors import InputError
+from seensaid.data import Dataset
+from seensaid.data.words import caption_terms
+from seensaid.features import Encoder, ImageFeatures
+from seensaid.training import VisualSource
+
+
+@dataclass(frozen=True)
+class EncodedPairs:
+    encoder: Encoder
+    dataset: Dataset
+    """The usable pairs alone. Its images are the rows of `features`."""
+    features: ImageFeatures
+    positions: np.ndarray
+    """Each usable pair's position in the dataset that was given."""
+    faults: dict[int, str]
+    """The issue of each image that could not be read, by its index in the dataset that was given."""
+
+    @classmethod
+    def encode(cls, encoder: Encoder, dataset: Dataset, *, grid: bool) -> EncodedPairs:
+        dataset.require_captions()
+        features = encoder.images(dataset, grid=grid)
+        rows = features.rows_of(dataset.image_index)
+        positions = np.flatnonzero((rows >= 0) & dataset.has_caption())
+        if len(positions) == 0:
+            raise InputError(f"{dataset.label}: no image that can be read has a caption. Check the images.")
+        usable = dataset.take(positions)
+        first_pairs = np.unique(usable.image_index, return_index=True)[1]
+        faults = {image: fault.issue for image, fault in features.faults.items()}
+        return cls(encoder, usable, features.take(rows[positions][first_pairs]), positions, faults)
+
+    @cached_property
+    def terms(self) -> list[list[str]]:
+        return list(caption_terms(self.dataset))
+
+    def references(self) -> list[list[str]]:
+        """Each image's captions."""
+        references: list[list[str]] = [[] for _ in range(self.dataset.image_count)]
+        for image, caption in zip(self.dataset.image_index, self.dataset.captions.to_pylist(), strict=True):
+            references[image].append(caption)
+        return references
+
+    def source(self) -> VisualSource:
+        return visual_source(self.encoder, self.features)
+
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint() + hashlib.sha256(self.features.keys.tobytes()).hexdigest()
+
+
+def visual_source(encoder: Encoder, features: ImageFeatures) -> VisualSource:
+    assert features.grid is not None
+    return VisualSource(features.pooled, features.grid, encoder.device)
