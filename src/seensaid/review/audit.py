@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 FINDINGS_FILE = "findings.jsonl"
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
+AUDIT_FILES = (FINDINGS_FILE, SUMMARY_FILE, REPORT_FILE)
 
 _FIELDS = list(Finding.__annotations__)
 

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from seensaid.data.words import looks_like_tags
 from seensaid.review.findings import Finding, WordFinding, omissions, wrong_words
 
 _ARTICLE_AT_END = re.compile(r"(?<![\w-])(an?)(\s+)\Z", re.IGNORECASE)
 _VOWEL_SOUND = re.compile(r"(?!uni(?![dmn])|u[kst][aeiou]|ur[ai]|eu|ewe|one\b)[aeiou]|hour|hon[eo][sru]|heir")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)]*\Z")
-_WORDS_PER_TAG = 3
 
 
 class Piece(NamedTuple):
@@ -55,11 +55,9 @@ def frame_for_added_words(caption: str, is_tag_list: bool) -> tuple[str, str]:
     caption = caption.rstrip()
     if caption.endswith(","):
         return " ", ""
-    if not is_tag_list and _SENTENCE_END.search(caption):
-        return " Also visible: ", "."
-    if is_tag_list or ("," in caption and len(caption.split()) <= _WORDS_PER_TAG * len(caption.split(","))):
+    if is_tag_list or looks_like_tags(caption):
         return ", ", ""
-    return ". Also visible: ", "."
+    return ("" if _SENTENCE_END.search(caption) else ".") + " Also visible: ", "."
 
 
 def _replaced(lead: str, old: str, new: str, *, shouted: bool, opens: bool) -> str:

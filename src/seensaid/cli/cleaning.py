@@ -1,0 +1,79 @@
+"""The `clean` command."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from seensaid.cli import options
+
+if TYPE_CHECKING:
+    from seensaid.workflows.cleaning import Cleaning
+
+
+def clean(
+    data: options.Data,
+    findings: Annotated[Path, Option(help="The folder that audit wrote for this dataset.")],
+    out: Annotated[Path, Option(help="Where to write the copy, in the dataset's own format.")],
+    decisions: Annotated[Path | None, Option(help="Decisions exported from the report.")] = None,
+    min_match: Annotated[
+        float | None, Option(help="Drop pairs whose match is under this. [default: 0.5]")
+    ] = None,
+    fix_words: Annotated[
+        bool, Option("--fix-words", help="Put likelier words in place of wrong ones.")
+    ] = False,
+    append_unsaid: Annotated[bool, Option("--append-unsaid", help="Add what is seen but not named.")] = False,
+    ids_only: Annotated[bool, Option("--ids-only", help="Write only the kept ids, one a line.")] = False,
+    changes: Annotated[Path | None, Option(help="List the changes in this CSV file, not on screen.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the changes and write nothing.")] = False,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a copy of a dataset without its mismatched and faulty pairs."""
+    from seensaid.workflows import cleaning
+
+    result = cleaning.clean(
+        data,
+        findings=findings,
+        out=out,
+        decisions=decisions,
+        min_match=min_match,
+        fix_words=fix_words,
+        append_unsaid=append_unsaid,
+        ids_only=ids_only,
+        changes=changes,
+        dry_run=dry_run,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+        overwrite=overwrite,
+    )
+    if changes is None or dry_run:
+        _print_changes(result)
+    print(f"Kept {result.kept:,} of {result.pairs:,} pairs.", *_totals(result))
+    print(
+        "Dry run: nothing was written."
+        if dry_run
+        else f"Wrote {out}" + (f" and {changes}" if changes else "")
+    )
+
+
+def _print_changes(result: "Cleaning") -> None:
+    # Quoted, so that a caption's line breaks and control characters cannot disturb the list.
+    for change in result.changes:
+        after = [] if change.new_caption is None else [f"-> {change.new_caption!r}"]
+        print(change.action, repr(change.id), change.reason, repr(change.caption), *after, sep="\t")
+
+
+def _totals(result: "Cleaning") -> list[str]:
+    sentences = []
+    for action, verb in (("drop", "Dropped"), ("edit", "Edited")):
+        if reasons := Counter(change.reason for change in result.changes if change.action == action):
+            counts = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
+            sentences.append(f"{verb} {reasons.total():,} ({counts}).")
+    return sentences
