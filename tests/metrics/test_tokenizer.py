@@ -41,10 +41,9 @@ def test_the_table_of_cases_is_the_stanford_tokenisers(java):
     assert stanford_tokens(CASES) == [tokens.split() for tokens in CASES.values()]
 
 
-def test_real_captions_get_the_stanford_tokens(java, shared_scores):
-    texts = [
-        row["caption"] for row in json.loads((shared_scores / "references.json").read_bytes())["annotations"]
-    ]
+@pytest.mark.parametrize("name", ["scores/references.json", "coco10k/captions_train.json"])
+def test_real_captions_get_the_stanford_tokens(java, shared_scores, name):
+    texts = [row["caption"] for row in json.loads((shared_scores.parent / name).read_bytes())["annotations"]]
     assert [tokenize(text) for text in texts] == stanford_tokens(texts)
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 # The rules see a word's shape, in which "é" stands for every letter and combining mark beyond ASCII.
 _LETTER = "[A-Za-zé]"
@@ -93,7 +94,7 @@ def tokenize(text: str) -> list[str]:
     """Split a caption: `"A man's (red) T-shirt."` gives `a man 's -lrb- red -rrb- t-shirt`."""
     if "." in text:
         text = _STOP_BEFORE_NUMBER.sub(".", _STOP_AFTER_INITIAL.sub("", text))
-    return [token for chunk in text.split() for token in _chunk_tokens(chunk)]
+    return list(chain.from_iterable(map(_chunk_tokens, text.split())))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -68,7 +68,7 @@ def score(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     dataset = read_dataset(references, options)
-    dataset.require_captions()
+    dataset.require_captions()  # Before the candidates, whose errors would mislead if this is the wrong file.
     ids, names = dataset.image_ids.to_pylist(), dataset.image_names.to_pylist()
     captions = metrics.read_candidates(Path(candidates), ids, names)
     rivals = None if baseline is None else metrics.read_candidates(Path(baseline), ids, names)
@@ -118,6 +118,7 @@ def score_captions(
 
 
 def _references_by_image(dataset: Dataset) -> list[list[str]]:
+    dataset.require_captions()
     references: list[list[str]] = [[] for _ in range(dataset.image_count)]
     for image, caption in zip(dataset.image_index.tolist(), dataset.captions.to_pylist(), strict=True):
         references[image].append(caption)
