@@ -10,11 +10,18 @@ from typing import TYPE_CHECKING, Any
 from seensaid.base.errors import InputError
 
 if TYPE_CHECKING:
-    pass
+    from seensaid.workflows.prediction import caption
+    from seensaid.workflows.prediction import tag
+    from seensaid.workflows.corruption import corrupt
+    from seensaid.workflows.evaluation import evaluate
+    from seensaid.workflows.inspection import inspect
+    from seensaid.workflows.scoring import score
+    from seensaid.workflows.captioner_training import train_captioner
+    from seensaid.workflows.tagger_training import train_tagger
 
-_MODULES: dict[str, str] = {}
+_MODULES = {"caption": "workflows.prediction","corrupt": "workflows.corruption","evaluate": "workflows.evaluation","inspect": "workflows.inspection","score": "workflows.scoring","tag": "workflows.prediction","train_captioner": "workflows.captioner_training","train_tagger": "workflows.tagger_training",}
 
-__all__ = ["InputError"]
+__all__ = ['InputError', 'caption', 'corrupt', 'evaluate', 'inspect', 'score', 'tag', 'train_captioner', 'train_tagger']
 
 
 def __getattr__(name: str) -> Any:

@@ -14,8 +14,10 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"Device {name!r} is not available here. Try --device auto.") from error
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Without instructions for it, bfloat16 is slower than float32."""
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the device has instructions for it. Without them it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)

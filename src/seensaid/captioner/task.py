@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from seensaid.base.devices import has_fast_bfloat16
+from seensaid.base.devices import mixed_precision
 from seensaid.captioner.methods import METHODS
 from seensaid.captioner.model import Captioner
 from seensaid.captioner.pairs import TrainingPairs
@@ -41,8 +40,7 @@ class CaptionerTask(Task):
         return self._pairs.shuffled(size, rng)
 
     def loss(self, batch: np.ndarray, done: float) -> Tensor:
-        device = self._source.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
+        with mixed_precision(self._source.device):
             return self.method.loss(self._captioner.network, self._pairs.batch(batch, self._source), done)
 
     def validate(self) -> float | None:

@@ -9,6 +9,7 @@ import sys
 import typer
 
 from seensaid.base.errors import InputError
+from seensaid.cli import corruption, inspection, models, scoring, training
 
 BAD_INPUT = 2
 SYSTEM_FAILURE = 1
@@ -20,6 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+train = typer.Typer(help="Train a tagger or a captioner.", no_args_is_help=True, rich_markup_mode=None)
+train.command()(training.tagger)
+train.command()(training.captioner)
+app.add_typer(train, name="train")
+for command in (inspection.inspect, models.tag, models.caption, models.evaluate, scoring.score, corruption.corrupt):
+    app.command()(command)
 
 
 def main() -> None:

@@ -73,6 +73,9 @@ class Task(nn.Module, ABC):
     def validate(self) -> float | None:
         """A score on held-out data, high is good; None if there is no such data."""
 
+    def finish(self) -> None:
+        """Called once, when `model` holds the weights that will be kept."""
+
 
 def shuffled_batches(count: int, size: int, rng: np.random.Generator) -> list[np.ndarray]:
     return np.array_split(rng.permutation(count), math.ceil(count / size))

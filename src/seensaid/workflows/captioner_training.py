@@ -15,6 +15,7 @@ from seensaid.captioner.vocabulary import Vocabulary, caption_tokens
 from seensaid.data import DataSource, ReadOptions
 from seensaid.features import Encoder
 from seensaid.training import ModelFolder, SavedModel, seeded
+from seensaid.workflows.encoded import fingerprint
 from seensaid.workflows.splits import Splits
 
 
@@ -68,6 +69,5 @@ def train_captioner(
         vocabulary=vocabulary.words,
     )
     task = CaptionerTask(captioner, source, pairs, references)
-    fingerprint = train.fingerprint() + (validation.fingerprint() if validation else "")
-    folder.train(task, schedule, saved, data=fingerprint, overwrite=overwrite)
+    folder.train(task, schedule, saved, data=fingerprint(train, validation), overwrite=overwrite)
     return folder.path

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from seensaid.base.errors import InputError
 from seensaid.data import Dataset
-from seensaid.data.words import caption_terms
+from seensaid.data.words import Mentions, caption_terms
 from seensaid.features import Encoder, ImageFeatures
 from seensaid.training import VisualSource
 
@@ -43,6 +44,10 @@ class EncodedPairs:
     def terms(self) -> list[list[str]]:
         return list(caption_terms(self.dataset))
 
+    def word_counts(self, vocabulary: list[str]) -> csr_array:
+        """[images, words]: how many of each image's captions use each word."""
+        return Mentions.find(self.terms, vocabulary).by_image(self.dataset.image_index, self.dataset.image_count)
+
     def references(self) -> list[list[str]]:
         """Each image's captions."""
         references: list[list[str]] = [[] for _ in range(self.dataset.image_count)]
@@ -53,8 +58,13 @@ class EncodedPairs:
     def source(self) -> VisualSource:
         return visual_source(self.encoder, self.features)
 
-    def fingerprint(self) -> str:
-        return self.dataset.fingerprint() + hashlib.sha256(self.features.keys.tobytes()).hexdigest()
+
+def fingerprint(*parts: EncodedPairs | None) -> str:
+    """A hash of the captions and of the images' content."""
+    digest = hashlib.sha256()
+    for part in filter(None, parts):
+        digest.update(part.dataset.fingerprint().encode() + part.features.keys.tobytes())
+    return digest.hexdigest()
 
 
 def visual_source(encoder: Encoder, features: ImageFeatures) -> VisualSource:

@@ -1,0 +1,32 @@
+"""`seensaid corrupt`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import seensaid
+from seensaid.base import defaults
+from seensaid.cli import options
+
+
+def corrupt(
+    data: options.Data,
+    out: Annotated[Path, Option(help="The noisy copy, in the format of DATA.")],
+    noise: Annotated[str, Option(help="uniform, asymmetric, lookalike, word or omit.")],
+    ratio: Annotated[float, Option(help="The share of pairs to change, from 0 to 1.")],
+    objects: options.Objects = None,
+    backbone: options.Backbone = defaults.BACKBONE,
+    precision: options.Precision = "auto",
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Write a copy with known noise, and the answers beside it."""
+    result = seensaid.corrupt(**locals())
+    print("Changed {changed:,} of {pairs:,} pairs in {out}. The answers are in {answers}.".format_map(result))

@@ -1,0 +1,78 @@
+"""The commands that use a trained model: `tag`, `caption` and `evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import seensaid
+from seensaid.base import defaults
+from seensaid.cli import options
+from seensaid.cli.output import print_json, print_json_lines
+from seensaid.cli.scoring import print_scores
+
+Model = Annotated[Path, Argument(help="A folder that `seensaid train` wrote.")]
+Pictures = Annotated[list[str], Argument(metavar="IMAGES...", help="Image files, a folder or any dataset.")]
+Beams = Annotated[int, Option(help="The width of a captioner's beam search; 1 is greedy.")]
+
+
+def tag(
+    model: Model,
+    data: Pictures,
+    all_words: Annotated[bool, Option("--all-words", help="List every word, seen or not.")] = False,
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Print what is seen in each image, and what a caption would say."""
+    print_json_lines(seensaid.tag(**_with_one_source(locals())))
+
+
+def caption(
+    model: Model,
+    data: Pictures,
+    beams: Beams = defaults.BEAMS,
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Print a caption for each image."""
+    print_json_lines(seensaid.caption(**_with_one_source(locals())))
+
+
+def evaluate(
+    model: Model,
+    data: options.Data,
+    objects: options.Objects = None,
+    category_words: Annotated[Path | None, Option(help="JSON of the words that name each class.")] = None,
+    beams: Beams = defaults.BEAMS,
+    as_json: options.AsJson = False,
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Measure a tagger or a captioner against a dataset."""
+    result = seensaid.evaluate(**{name: value for name, value in locals().items() if name != "as_json"})
+    if as_json:
+        print_json(result)
+    elif result["kind"] == "captioner":
+        print_scores(result)
+    else:
+        print(f"word mAP     {100 * result['word_map']:6.2f}  ({result['words']} words)")
+        if "presence_map" in result:
+            print(f"presence mAP {100 * result['presence_map']:6.2f}  ({result['categories']} classes)")
+
+
+def _with_one_source(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Several paths are image files; a single one may be anything."""
+    paths = arguments["data"]
+    return arguments | {"data": paths[0] if len(paths) == 1 else paths}

@@ -1,0 +1,71 @@
+"""`seensaid train tagger` and `seensaid train captioner`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import seensaid
+from seensaid.base import defaults
+from seensaid.cli import options
+
+Out = Annotated[Path, Option(help="The model's folder. Repeat the command to resume a stopped run.")]
+Val = Annotated[str | None, Option(help="Validation data. [default: a few held-out images]")]
+ValSplit = Annotated[str | None, Option(help="The split to validate on, of --val or else of DATA.")]
+Epochs = Annotated[int | None, Option(help="Passes over the data.")]
+BatchSize = Annotated[int | None, Option(help="Images a step for a tagger, captions for a captioner.")]
+LearningRate = Annotated[float | None, Option(help="The highest learning rate.")]
+Grid = Annotated[int, Option(help="Cells along each side of the feature grid.")]
+
+
+def tagger(
+    data: options.Data,
+    out: Out,
+    val: Val = None,
+    method: Annotated[str, Option(help="latent tells seen from said; plain does not.")] = "latent",
+    words: Annotated[int, Option(help="How many of the commonest words to learn.")] = defaults.TAGGER_WORDS,
+    epochs: Epochs = None,
+    batch_size: BatchSize = None,
+    learning_rate: LearningRate = None,
+    backbone: options.Backbone = defaults.BACKBONE,
+    grid: Grid = defaults.GRID,
+    precision: options.Precision = "auto",
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    images: options.Images = None,
+    split: options.Split = None,
+    val_split: ValSplit = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Train a tagger from captions or tags."""
+    print(seensaid.train_tagger(**locals()))
+
+
+def captioner(
+    data: options.Data,
+    out: Out,
+    val: Val = None,
+    arch: Annotated[str, Option(help="The architecture: puret.")] = "puret",
+    size: Annotated[str, Option(help="tiny, small or paper.")] = "small",
+    method: Annotated[str, Option(help="plain or nic.")] = "plain",
+    epochs: Epochs = None,
+    batch_size: BatchSize = None,
+    learning_rate: LearningRate = None,
+    backbone: options.Backbone = defaults.BACKBONE,
+    grid: Grid = defaults.GRID,
+    precision: options.Precision = "auto",
+    device: options.Device = "auto",
+    cache: options.Cache = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    images: options.Images = None,
+    split: options.Split = None,
+    val_split: ValSplit = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Train a captioner."""
+    print(seensaid.train_captioner(**locals()))

@@ -1,0 +1,1 @@
+"""How far to trust a pair and its words. Arrays in, arrays out."""

@@ -1,0 +1,89 @@
+"""Running a trained model on images."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from seensaid.base import defaults
+from seensaid.base.choices import require_range
+from seensaid.base.files import StrPath
+from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+from seensaid.data.lexicon import is_function_word
+from seensaid.features import ImageFeatures
+from seensaid.workflows.encoded import visual_source
+from seensaid.workflows.models import load_captioner, load_tagger
+
+MOST_BEAMS = 64
+_SEEN_ABOVE = 0.5
+_LEAST_TAGS = 3
+
+
+def tag(
+    model: StrPath,
+    data: DataSource,
+    *,
+    all_words: bool = False,
+    device: str = "auto",
+    cache: StrPath | None = None,
+    images: StrPath | None = None,
+    split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Yield `{"id", "image", "tags"}` for each readable image, with its tags most surely seen first.
+
+    A tag is `{"word", "seen", "said"}`: the probabilities that the thing is there, and that a caption names
+    it. Unless `all_words`, the tags are the content words that are probably seen, and at least three.
+    """
+    tagger = load_tagger(model, device=device, cache=cache)
+    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    dataset = read_dataset(data, options)
+    features = tagger.encoder.images(dataset, grid=True)
+    offered = np.flatnonzero([all_words or not is_function_word(word) for word in tagger.vocabulary])
+
+    def tags() -> Iterator[list[dict[str, Any]]]:
+        for logits in tagger.network.predict(visual_source(tagger.encoder, features)):
+            for seen, said in zip(*(each.double().sigmoid().numpy() for each in logits), strict=True):
+                ranked = offered[np.argsort(-seen[offered], kind="stable")]
+                count = len(ranked) if all_words else max(_LEAST_TAGS, (seen[ranked] > _SEEN_ABOVE).sum())
+                yield [
+                    {"word": tagger.vocabulary[word], "seen": _short(seen[word]), "said": _short(said[word])}
+                    for word in ranked[:count]
+                ]
+
+    return _rows(dataset, features, "tags", tags())
+
+
+def caption(
+    model: StrPath,
+    data: DataSource,
+    *,
+    beams: int = defaults.BEAMS,
+    device: str = "auto",
+    cache: StrPath | None = None,
+    images: StrPath | None = None,
+    split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Yield `{"id", "image", "caption"}` for each readable image. One beam is greedy decoding."""
+    require_range("beams", beams, 1, MOST_BEAMS)
+    loaded = load_captioner(model, device=device, cache=cache)
+    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    dataset = read_dataset(data, options)
+    features = loaded.encoder.images(dataset, grid=True)
+    captions = loaded.captioner.captions(visual_source(loaded.encoder, features), beams)
+    return _rows(dataset, features, "caption", captions)
+
+
+def _rows(dataset: Dataset, features: ImageFeatures, field: str, values: Iterator[Any]) -> Iterator[dict[str, Any]]:
+    for image, value in zip(features.images, values, strict=True):
+        yield {"id": dataset.image_ids[image].as_py(), "image": dataset.image_names[image].as_py(), field: value}
+
+
+def _short(probability: float) -> float:
+    """Significant digits, not decimals: rare words are still ranked by their small probabilities."""
+    return float(f"{probability:.6g}")
