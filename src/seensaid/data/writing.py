@@ -58,7 +58,10 @@ def check_destination(dataset: Dataset, out: Path) -> None:
             raise InputError(
                 f"{out} is a file, and a copy of {dataset.label} is a folder. Choose another --out."
             )
-    elif target.is_dir() or out.suffix.lower() in OPENERS.keys() - source.extensions:
+    elif target.is_dir() or out.suffix.lower() in OPENERS.keys() - {
+        *source.extensions,
+        source.path.suffix.lower(),
+    }:
         raise InputError(
             f"A copy of {dataset.label} is one {source.format} file. "
             f"Choose an --out that ends in {source.extensions[0]}, not {out}."
@@ -68,8 +71,14 @@ def check_destination(dataset: Dataset, out: Path) -> None:
 def _would_change(layout: Layout, target: Path) -> bool:
     if any(source.path.resolve().is_relative_to(target) for source in layout.sources):
         return True
-    if layout.pattern is not None:
-        return fnmatch(str(target), layout.pattern)
+    if layout.pattern is not None and layout.folder is not None:
+        copies = (target / source.path.relative_to(layout.folder) for source in layout.sources)
+        # fnmatch lets a star cross folders, as only ** does in a glob.
+        deep, pattern = "**" in layout.pattern, layout.pattern
+        return any(
+            fnmatch(str(copy), pattern.replace("**/", "*")) if deep else copy.match(pattern)
+            for copy in copies
+        )
     return layout.folder is not None and target.is_relative_to(layout.folder.resolve())
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from seensaid.base.errors import InputError
-from seensaid.data.formats.columns import IMAGE_COLUMNS, cell, key_in, match_column
+from seensaid.data.formats.columns import CAPTION_COLUMNS, IMAGE_COLUMNS, cell, key_in, match_column
 from seensaid.data.formats.json_document import JsonDocument
 from seensaid.data.formats.records import Record, as_id
 from seensaid.data.formats.source import Edits, some_of
@@ -36,7 +36,11 @@ class Coco(JsonDocument):
             raise InputError(f"{self.label}: its images have no {wanted[0]!r}. Check --image-column.")
         self._image_key = "image_id" if found == "id" else found or "file_name"
         annotations = cell(self.document, "annotations")
-        self._has_captions = any(cell(a, "category_id") is None for _, a in self.numbered(annotations))
+        captions = [self.options.caption_column] if self.options.caption_column else CAPTION_COLUMNS
+        keys = {key for _, annotation in self.numbered(annotations) for key in annotation}
+        self._has_captions = match_column(keys, captions) is not None or (
+            bool(keys) and "category_id" not in keys
+        )
         self.options = replace(self.options, image_column=self._image_key)
         used = {as_id(cell(annotation, "image_id")) for annotation in annotations}
         if self._has_captions and (unused := [key for key in images if key not in used]):
@@ -62,13 +66,12 @@ class Coco(JsonDocument):
         return {}
 
     def edited_document(self, edits: Edits) -> Any:
-        kept = [dict(record) for record in self.edited(self.records(), edits)]
-        used = {as_id(cell(annotation, "image_id")) for annotation in kept}
-        if self._image_key != "image_id":
-            for annotation in kept:
-                del annotation[self._image_key]
-        if not self._has_captions:
-            kept = [a for a in cell(self.document, "annotations") if as_id(cell(a, "image_id")) in used]
+        annotations = cell(self.document, "annotations")
+        used = {as_id(cell(record, "image_id")) for row, record in self.records() if edits.of_row(row)}
+        if self._has_captions:
+            kept = list(self.edited(self.numbered(annotations), edits))
+        else:
+            kept = [annotation for annotation in annotations if as_id(cell(annotation, "image_id")) in used]
         relocated = super().relocated
         images = [{**i, **relocated(i, edits)} for key, i in self._images_by_id().items() if key in used]
         document = self.document

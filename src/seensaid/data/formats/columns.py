@@ -13,7 +13,7 @@ from seensaid.data.options import ReadOptions
 
 # Best first. A local file beats a URL, and a sentence beats a list of tags.
 IMAGE_COLUMNS = (
-    *("image", "file_name", "filepath", "image_path", "image_file", "image_filename", "image_file_name"),
+    *("image", "file_name", "filepath", "image_path", "image_file", "image_filename"),
     *("image_name", "img", "img_path", "path", "file", "jpg", "png", "webp", "image_bytes", "photo"),
     *("url", "image_url", "img_url", "coco_url", "image_id"),
 )
@@ -22,6 +22,7 @@ CAPTION_COLUMNS = (
     *("caption", "captions", "text", "texts", "txt", "sentence", "sentences", "comment", "prompt"),
     *("title", "description", "alt_text", "alt", *TAG_COLUMNS),
 )
+LIST_COLUMNS = ("captions", "texts", "sentences", *TAG_COLUMNS)
 ID_COLUMNS = ("id", "caption_id", "pair_id", "uid", "key")
 IMAGE_ID_COLUMNS = ("image_id", "img_id")
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 import csv
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import Any
 
 from seensaid.base.errors import InputError
-from seensaid.data.formats.columns import list_columns
+from seensaid.data.formats.columns import LIST_COLUMNS, list_columns, match_column
 from seensaid.data.formats.records import Record, RecordSource
 from seensaid.data.formats.source import Edits, some_of
 from seensaid.data.formats.table_shape import SEPARATORS, TableShape, filled, names_an_image
@@ -54,38 +58,32 @@ class Delimited(RecordSource):
 
     def records(self) -> Iterator[tuple[int, Record]]:
         width, header = len(self._keys), self.shape.header
-        short_lines = []
+        list_column = match_column([self.columns.caption or ""], LIST_COLUMNS)
+        short_lines, other_lines = [], []
         for line, cells in self._rows(self.quoted):
             if not "".join(cells).strip() or [cell.strip("\ufeff ") for cell in cells] == header:
                 continue
-            if len(cells) > width and filled(cells[width:]):
-                raise InputError(
-                    f"{self.where(line)} has {len(cells)} cells, but the table has {width} columns. "
-                    f"Put double quotes around any caption that holds {SEPARATORS[self.shape.separator]}."
-                )
-            if self.shape.padded:
-                cells = [cell.strip() for cell in cells]
-            if self._is_remark(line, cells):
+            self._check_width(line, cells)
+            values = map(str.strip, cells) if self.shape.padded else cells
+            record: dict[str, Any] = dict(zip(self._keys, chain(values, repeat("")), strict=False))
+            if not self._is_pair(record):
+                other_lines.append(line)
                 continue
             if len(cells) < width:
                 short_lines.append(line)
-                cells += [""] * (width - len(cells))
-            yield line, dict(zip(self._keys, cells, strict=False))
+            if list_column:
+                record[list_column] = _as_list(record[list_column])
+            yield line, record
         if short_lines:
             self.notes.append(f"lines whose last cells are missing: {some_of(short_lines)}")
+        if other_lines:
+            self.notes.append(f"lines left out for having no image and no caption: {some_of(other_lines)}")
 
     def write(self, target: Path, edits: Edits) -> None:
-        records = self.edited(self.records(), edits)
-        rows = ([record[key] for key in self._keys] for record in records)
+        rows = ([record[key] for key in self._keys] for record in self.edited(self.records(), edits))
         with open_for_writing(target) as file:
-            plain, quoting = (
-                csv.writer(file, delimiter=self.shape.separator, lineterminator="\n", quoting=style)
-                for style in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
-            )
             for cells in chain([self.shape.header] if self.shape.header else [], rows):
-                # The csv module leaves these bare, and they would not read back.
-                fragile = any("\r" in cell or cell.startswith(" ") for cell in cells)
-                (quoting if fragile else plain).writerow(cells)
+                file.write(self.shape.separator.join(map(self._spelled, cells)) + "\n")
 
     @cached_property
     def quoted(self) -> bool:
@@ -127,18 +125,36 @@ class Delimited(RecordSource):
         spans_cells = self.shape.separator in cell and re.search("[\r\n]", cell) is not None
         return spans_cells and any(map(names_an_image, pieces))
 
-    def _is_remark(self, line: int, cells: list[str]) -> bool:
-        """A lone cell that names no image is a comment, or else a footer or half a caption."""
-        if "".join(cells[1:]).strip() or len(self._keys) == 1 or names_an_image(cells[0]):
-            return False
-        if cells[0].startswith("#"):
-            return True
-        if len(cells) == 1 or (self.shape.sample and self._keys[0] == self.columns.image):
+    def _check_width(self, line: int, cells: list[str]) -> None:
+        width = len(self._keys)
+        if len(cells) > width and filled(cells[width:]):
+            raise InputError(
+                f"{self.where(line)} has {len(cells)} cells, but the table has {width} columns. "
+                f"Put double quotes around any caption that holds {SEPARATORS[self.shape.separator]}."
+            )
+        if len(cells) == 1 < width and not names_an_image(cells[0]):
             raise InputError(
                 f"{self.where(line)} holds only {cells[0][:60]!r}, which is not a row of the table. "
                 "Remove it, or put double quotes around a caption that spans lines."
             )
-        return False
+
+    def _is_pair(self, record: Record) -> bool:
+        """Spreadsheets have rows of units and totals."""
+        image = record[self.columns.image]
+        if self.columns.caption is None:
+            return bool(image.strip())
+        if record[self.columns.caption].strip():
+            return True
+        return names_an_image(image) if self.shape.sample else bool(image.strip())
+
+    def _spelled(self, value: str | list[str]) -> str:
+        """Unlike the csv module, this leaves a quote inside a TSV cell alone: many readers split on tabs."""
+        cell = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        separator = self.shape.separator
+        special = f"[{separator}\r\n]" if separator in "\t|" else f'[{separator}\r\n"]'
+        if cell.startswith(('"', " ")) or re.search(special, cell):
+            return '"' + cell.replace('"', '""') + '"'
+        return cell
 
     def _with_columns_by_content(self) -> ReadOptions:
         sample = [dict(zip(self._names, map(str.strip, cells), strict=False)) for cells in self.shape.sample]
@@ -160,6 +176,15 @@ class Delimited(RecordSource):
             image_column=self.options.image_column or next(iter(images), None),
             caption_column=self.options.caption_column or next(iter(texts), None),
         )
+
+
+def _as_list(cell: str) -> str | list[str]:
+    """pandas saves a list as Python writes it, and others as JSON."""
+    if cell.startswith("[") and cell.endswith("]"):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                return parse(cell)
+    return cell
 
 
 class _BadQuotes(InputError):

@@ -31,12 +31,12 @@ class ImageFolder(Source):
     format = "image folder"
 
     def __init__(
-        self, path: Path, options: ReadOptions, images: Sequence[str], others: Iterable[str]
+        self, path: Path, options: ReadOptions, images: Sequence[str], others: Iterable[str], *, whole: bool
     ) -> None:
         """`images` and the `others` beside them are named relative to the folder `path`."""
         super().__init__(path, options)
-        self.image_root = path.absolute()
-        self._folder = path.absolute()
+        self.image_root = self._folder = path.resolve()
+        self._is_whole_folder = whole
         extensions = caption_extensions(options)
         texts = {(stem, end.lower()): stem + end for stem, end in map(splitext, others)}
         side_cars = [
@@ -54,7 +54,7 @@ class ImageFolder(Source):
             self.notes.append(f"captions from {count:,} side-car files ending in {end}")
         stems = {stem for name in images for stem in (name, splitext(name)[0])}
         orphans = [name for (stem, end), name in texts.items() if end in extensions and stem not in stems]
-        if self.captioned and orphans:
+        if whole and self.captioned and orphans:
             self.notes.append(f"text files with no image: {some_of(orphans)}")
 
     def pairs(self) -> Iterator[Pair]:
@@ -74,15 +74,18 @@ class ImageFolder(Source):
         target.mkdir(exist_ok=True)
         # A list of files may lie anywhere; what their paths share is left out of the copy.
         paths = [Path(os.path.normpath(self._folder / self._image(row))) for row in range(len(self._images))]
-        inside = self.path != Path() and all(path.is_relative_to(self._folder) for path in paths)
-        base = self._folder if inside else Path(os.path.commonpath([path.parent for path in paths]))
+        base = (
+            self._folder
+            if self._is_whole_folder
+            else Path(os.path.commonpath([path.parent for path in paths]))
+        )
         stems = Counter(path.with_suffix("") for path in paths)
         for row, path in enumerate(paths):
-            if not (slots := edits.of_row(row)) or not is_file(path):
+            if not (slots := edits.of_row(row)) or not is_file(original := self._folder / self._image(row)):
                 continue
             copy = target / path.relative_to(base)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
+            shutil.copyfile(original, copy)
             side_car = self._side_car(row)
             if slots[0] is not None or side_car:
                 # a.jpg and a.png cannot share a.txt once their captions may differ.
@@ -107,15 +110,17 @@ class ImageFolder(Source):
 
 def from_listing(folder: Path, names: Sequence[str], options: ReadOptions) -> ImageFolder:
     images = [name for name in names if is_image_name(name)]
-    return ImageFolder(folder, options, images, (name for name in names if not is_image_name(name)))
+    return ImageFolder(
+        folder, options, images, (name for name in names if not is_image_name(name)), whole=True
+    )
 
 
 def from_files(files: Sequence[Path], options: ReadOptions) -> ImageFolder:
     folders = dict.fromkeys(file.parent for file in files)
     beside = [path for folder in folders for path in folder.glob("*") if not is_image_name(path.name)]
-    source = ImageFolder(Path(), options, [file.as_posix() for file in files], map(Path.as_posix, beside))
-    del source.notes[1:]  # the other files in those folders were not asked about
-    return source
+    return ImageFolder(
+        Path(), options, [file.as_posix() for file in files], map(Path.as_posix, beside), whole=False
+    )
 
 
 def check_text_size(size: int, where: str) -> None:

@@ -33,7 +33,7 @@ class JsonDocument(RecordSource):
 
     format = "json"
     row_word = "record"
-    extensions = (".json", ".jsonl")
+    extensions = (".json",)
 
     def __init__(self, path: Path, options: ReadOptions, document: Any) -> None:
         super().__init__(path, options)

@@ -15,7 +15,7 @@ from seensaid.data.formats.text import open_for_writing, parse_json, read_lines
 class JsonLines(RecordSource):
     format = "jsonl"
     row_word = "line"
-    extensions = (".jsonl", ".ndjson", ".json")
+    extensions = (".jsonl", ".ndjson")
 
     def records(self) -> Iterator[tuple[int, Record]]:
         for number, line in enumerate(read_lines(self.path), 1):

@@ -65,7 +65,7 @@ def _open_path(text: str, options: ReadOptions) -> Layout:
         source = open_file(path, options)
         return Layout(label=text, format=source.format, sources=[source])
     files = expand_pattern(str(path))
-    return replace(_open_files(text, files, options), pattern=str(path.absolute()))
+    return replace(_open_files(text, files, options), pattern=str(path.resolve()))
 
 
 def _open_paths(paths: Sequence[StrPath], options: ReadOptions) -> Layout:
@@ -95,6 +95,10 @@ def _open_files(label: str, paths: Sequence[Path], options: ReadOptions) -> Layo
 def _open_folder(label: str, folder: Path, options: ReadOptions) -> Layout:
     names = list_folder(folder)
     if metadata := [name for name in names if name.rpartition("/")[2].lower() in _METADATA_FILES]:
+        if len({name.rpartition("/")[0] for name in metadata}) < len(metadata):
+            raise InputError(
+                f"{label} has two metadata files in one folder: {some_of(metadata)}. Give one of them."
+            )
         layout = _open_shards(label, folder, metadata, options)
         return replace(layout, format="hugging face folder", owns_images=True)
     in_split, image_options = _choose_split(names, options, lambda name: name.lower().split("/")[:-1])
@@ -114,6 +118,7 @@ def _open_folder(label: str, folder: Path, options: ReadOptions) -> Layout:
 def _open_shards(label: str, folder: Path, names: Sequence[str], options: ReadOptions) -> Layout:
     names, options = _choose_split(names, options, lambda name: re.findall("[a-z]+", name.lower()))
     sources = [open_file(folder / name, options) for name in names]
+    sources[0].notes.append(f"files read: {some_of(names, limit=6)}")
     formats = " and ".join(dict.fromkeys(source.format for source in sources))
     return Layout(label=label, format=formats, sources=sources, folder=folder)
 

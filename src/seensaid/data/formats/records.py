@@ -130,9 +130,9 @@ def as_text(value: Any) -> str:
 
 
 def as_id(value: Any) -> str | None:
-    if isinstance(value, float):  # one empty cell turns a spreadsheet's whole numbers into floats
-        return str(int(value)) if value.is_integer() else as_text(value) or None
-    return None if value is None else str(value).strip() or None
+    """One empty cell turns a spreadsheet's whole numbers into floats, so `7.0` is `7`."""
+    text = "" if value is None or value != value else str(value).strip()
+    return (text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text) or None
 
 
 def _sentence_id(item: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 from collections.abc import Callable, Mapping
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from seensaid.base.errors import InputError
 from seensaid.data.formats.coco import Coco
+from seensaid.data.formats.columns import IMAGE_COLUMNS, match_column
 from seensaid.data.formats.delimited import Delimited
 from seensaid.data.formats.flickr_tokens import FlickrTokens
 from seensaid.data.formats.json_document import JsonByImage, JsonDocument, load_document
@@ -16,7 +18,7 @@ from seensaid.data.formats.json_lines import JsonLines
 from seensaid.data.formats.karpathy import Karpathy
 from seensaid.data.formats.parquet import Parquet
 from seensaid.data.formats.source import Source
-from seensaid.data.formats.table_shape import find_shape
+from seensaid.data.formats.table_shape import find_shape, names_an_image
 from seensaid.data.formats.text import read_lines
 from seensaid.data.formats.webdataset import WebDataset
 from seensaid.data.options import ReadOptions
@@ -39,12 +41,16 @@ def _has_json_lines(path: Path) -> bool:
     """People save JSON Lines as .json and the reverse, so the first line counts for more than the name."""
     head = _head(path).decode("utf-8-sig", errors="replace").strip()
     first_line, _, rest = head.replace("\r", "\n").partition("\n")
+    named_lines = path.suffix.lower() in (".jsonl", ".ndjson")
     try:
         first = json.loads(first_line)
     except (ValueError, RecursionError):
-        return path.suffix.lower() in (".jsonl", ".ndjson") and not head.startswith("[")
-    return bool(rest) or (
-        path.suffix.lower() != ".json" and isinstance(first, dict) and "images" not in first
+        return named_lines and first_line.strip() != "{" and not head.startswith("[")
+    if rest or not isinstance(first, dict):
+        return bool(rest)
+    # One line is one record if it names an image, and else a whole document.
+    return any(isinstance(value, str) and names_an_image(value) for value in first.values()) or (
+        named_lines and match_column(first, IMAGE_COLUMNS) is not None
     )
 
 
@@ -78,7 +84,7 @@ def _opener_by_content(path: Path) -> Opener:
             f"{path} is not in a format that seensaid reads: a folder, images, or {', '.join(OPENERS)}. "
             "Decompress it or export it as one of those."
         )
-    return _open_json if head.lstrip().startswith((b"{", b"[")) else _open_table
+    return _open_json if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"[")) else _open_table
 
 
 def _head(path: Path) -> bytes:

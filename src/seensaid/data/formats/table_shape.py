@@ -24,10 +24,10 @@ class TableShape:
     """The lines above the header, or above the first row if there is none."""
     padded: bool
     """Whether a space follows each separator, as in Kaggle's Flickr30k."""
-    starts_quoted: bool
     sample: list[list[str]]
     """The first rows that name an image."""
     evidence: tuple[int, int, int]
+    """For this separator: known column names, rows that it splits around an image, the header's width."""
 
 
 def find_shape(lines: Sequence[str], options: ReadOptions) -> TableShape:
@@ -67,12 +67,16 @@ def _shape(lines: Sequence[str], separator: str, options: ReadOptions) -> TableS
     cells, line = (rows[top], lines[top]) if top < len(rows) else ([], "")
     header = [name.strip() for name in cells] if headers or not sample else None
     telling = [line] if header else [lines[number] for number in with_image]
+    split_rows = sum(len(row) > 1 for row in sample)
     return TableShape(
         separator=separator,
         header=header,
         title_lines=top,
         padded=all(text.partition(separator)[2].startswith(" ") for text in telling),
-        starts_quoted=line.startswith('"'),
         sample=sample,
-        evidence=(known_columns(header or []), sum(len(row) > 1 for row in sample), filled(cells)),
+        evidence=(
+            known_columns(header or []),
+            split_rows if 2 * split_rows > len(sample) else 0,
+            filled(header or []),
+        ),
     )
