@@ -13,6 +13,7 @@ from seensaid.review.repairs import Piece, frame_for_added_words, split_caption,
 from seensaid.review.shortlist import urgencies
 
 _THUMBNAIL_SIDE = 336
+_SHOWN_HEIGHT = 224
 
 
 def read_pictures(dataset: Dataset, positions: Iterable[int]) -> dict[int, dict[str, str]]:
@@ -49,7 +50,7 @@ def _picture(data: bytes | ImageFault) -> dict[str, str]:
     if isinstance(data, ImageFault):
         return {"fault": str(data)}
     try:
-        image = decode_image(data, min_side=_THUMBNAIL_SIDE // 2)
+        image = decode_image(data, min_side=_SHOWN_HEIGHT)
     except ImageFault as fault:
         return {"fault": str(fault)}
     image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
