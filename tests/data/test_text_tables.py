@@ -96,6 +96,11 @@ def test_lists_saved_by_pandas_are_lists_again(tmp_path):
     assert pairs_in(tmp_path / "copy.csv")[:2] == [("a.jpg", "it's"), ("a.jpg", "y, z")]
 
 
+def test_captions_that_begin_far_down_a_table_without_a_header_are_read(tmp_path):
+    path = put(tmp_path / "d.tsv", "a.jpg\t\n" * 300 + "b.jpg\tA dog\n")
+    assert pairs_in(path)[-1] == ("b.jpg", "A dog")
+
+
 def test_columns_without_a_header_are_chosen_by_number(tmp_path):
     assert pairs_in(put(tmp_path / "d.csv", "a.jpg,one,two\n"), caption_column="3") == [("a.jpg", "two")]
 

@@ -45,11 +45,11 @@ def read_dataset(source: DataSource, options: ReadOptions = DEFAULT_OPTIONS) -> 
         return source
     try:
         layout = open_layout(source, options)
-        tables = [_read_source(layout, number) for number in range(len(layout.sources))]
+        table = pa.concat_tables(_read_source(layout, number) for number in range(len(layout.sources)))
     except OSError as error:
         cause = " ".join(str(error.strerror or error).split())
         raise InputError(f"{error.filename or source} cannot be read: {cause}. Check the file.") from error
-    return _assemble(layout, pa.concat_tables(tables))
+    return _assemble(layout, table)
 
 
 def _read_source(layout: Layout, number: int) -> pa.Table:

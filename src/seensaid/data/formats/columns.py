@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from seensaid.base.errors import InputError
@@ -35,7 +36,7 @@ class Columns:
     image_id: str | None = None
     split: str | None = None
 
-    @property
+    @cached_property
     def holds_tags(self) -> bool:
         return self.caption is not None and match_column([self.caption], TAG_COLUMNS) is not None
 
@@ -91,5 +92,6 @@ def list_columns(names: Iterable[str]) -> str:
     return some_of(map(repr, names), limit=20) or "none"
 
 
+@lru_cache(maxsize=1024)
 def _key(name: object) -> str:
     return re.sub(r"[\s_-]", "", str(name)).lower()

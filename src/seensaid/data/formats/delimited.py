@@ -171,10 +171,11 @@ class Delimited(RecordSource):
                 f"{self.label} has no header, and any of the columns {list_columns(texts)} could hold the "
                 "captions. Give the number to --caption-column."
             )
+        image = self.options.image_column or next(iter(images), None)
+        # The first rows may have no captions, or only file names for captions.
+        unused = (name for name in (*texts, *self._names) if name != image)
         return replace(
-            self.options,
-            image_column=self.options.image_column or next(iter(images), None),
-            caption_column=self.options.caption_column or next(iter(texts), None),
+            self.options, image_column=image, caption_column=self.options.caption_column or next(unused, None)
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ class Parquet(RecordSource):
             self.image_root = self.path.parent.absolute()  # for the cells that hold only a path
 
     def records(self) -> Iterator[tuple[int, Record]]:
-        wanted = set(vars(self.columns).values()) - {None, self.columns.image if self.embeds_images else None}
+        wanted = set(astuple(self.columns)) - {None, self.columns.image if self.embeds_images else None}
         with self._open() as file:
             if not wanted:
                 yield from ((row, {}) for row in range(file.metadata.num_rows))
@@ -91,7 +92,7 @@ class Parquet(RecordSource):
             # With a buffer and no read-ahead, a huge row group is read a page at a time.
             with pq.ParquetFile(self.path, buffer_size=2**20, pre_buffer=False) as file:
                 yield file
-        except pa.ArrowException as error:
+        except (pa.ArrowException, UnicodeDecodeError) as error:
             cause = " ".join(str(error).split())
             raise InputError(
                 f"{self.label} is not sound Parquet ({cause}) Download or export it again."
@@ -125,9 +126,6 @@ def _holds_bytes(file: pq.ParquetFile, column: str) -> bool:
     kind = file.schema_arrow.field(column).type
     if not pa.types.is_struct(kind):
         return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
-    if kind.get_field_index("bytes") < 0 or pa.types.is_null(kind.field("bytes").type):
-        return False
-    leaf = [leaf.path for leaf in file.schema].index(f"{column}.bytes")
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    counts = ((group.column(leaf).statistics, group.num_rows) for group in groups)
-    return any(statistics is None or statistics.null_count != rows for statistics, rows in counts)
+    first = next(file.iter_batches(_IMAGE_BATCH, columns=[column], use_threads=False), None)
+    cells = [cell for cell in first.column(0).to_pylist() if cell] if first else []
+    return not cells or any(cell.get("bytes") for cell in cells)
