@@ -101,6 +101,11 @@ def test_captions_that_begin_far_down_a_table_without_a_header_are_read(tmp_path
     assert pairs_in(path)[-1] == ("b.jpg", "A dog")
 
 
+def test_a_caption_that_resembles_a_header_is_a_caption(tmp_path):
+    path = put(tmp_path / "d.tsv", "a.jpg\tSunset | Photo | Text\nb.jpg\tstock, image\n")
+    assert pairs_in(path) == [("a.jpg", "Sunset | Photo | Text"), ("b.jpg", "stock, image")]
+
+
 def test_columns_without_a_header_are_chosen_by_number(tmp_path):
     assert pairs_in(put(tmp_path / "d.csv", "a.jpg,one,two\n"), caption_column="3") == [("a.jpg", "two")]
 

@@ -26,8 +26,8 @@ class TableShape:
     """Whether a space follows each separator, as in Kaggle's Flickr30k."""
     sample: list[list[str]]
     """The first rows that name an image."""
-    evidence: tuple[int, int, int]
-    """For this separator: known column names, rows that it splits around an image, the header's width."""
+    evidence: tuple[int, ...]
+    """How well this separator explains the lines, the strongest sign first."""
 
 
 def find_shape(lines: Sequence[str], options: ReadOptions) -> TableShape:
@@ -68,6 +68,8 @@ def _shape(lines: Sequence[str], separator: str, options: ReadOptions) -> TableS
     header = [name.strip() for name in cells] if headers or not sample else None
     telling = [line] if header else [lines[number] for number in with_image]
     split_rows = sum(len(row) > 1 for row in sample)
+    if 2 * split_rows <= len(sample):  # a few URLs hold a comma
+        split_rows = 0
     return TableShape(
         separator=separator,
         header=header,
@@ -75,8 +77,10 @@ def _shape(lines: Sequence[str], separator: str, options: ReadOptions) -> TableS
         padded=all(text.partition(separator)[2].startswith(" ") for text in telling),
         sample=sample,
         evidence=(
+            # "Sunset | Photo" looks like a header between bars, so many rows count for more than that.
+            split_rows if 3 * split_rows >= sum(filled(row) > 0 for row in rows) else 0,
             known_columns(header or []),
-            split_rows if 2 * split_rows > len(sample) else 0,
+            split_rows,
             filled(header or []),
         ),
     )
