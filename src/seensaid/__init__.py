@@ -10,18 +10,51 @@ from typing import TYPE_CHECKING, Any
 from seensaid.base.errors import InputError
 
 if TYPE_CHECKING:
-    from seensaid.workflows.prediction import caption
-    from seensaid.workflows.prediction import tag
+    from seensaid.experiments.demonstration import demo
+    from seensaid.review import Audit
+    from seensaid.workflows.auditing import audit
+    from seensaid.workflows.caching import cache
+    from seensaid.workflows.captioner_training import train_captioner
+    from seensaid.workflows.cleaning import clean
     from seensaid.workflows.corruption import corrupt
     from seensaid.workflows.evaluation import evaluate
     from seensaid.workflows.inspection import inspect
+    from seensaid.workflows.prediction import caption, tag
     from seensaid.workflows.scoring import score
-    from seensaid.workflows.captioner_training import train_captioner
     from seensaid.workflows.tagger_training import train_tagger
 
-_MODULES = {"caption": "workflows.prediction","corrupt": "workflows.corruption","evaluate": "workflows.evaluation","inspect": "workflows.inspection","score": "workflows.scoring","tag": "workflows.prediction","train_captioner": "workflows.captioner_training","train_tagger": "workflows.tagger_training",}
+_MODULES = {
+    "Audit": "review",
+    "audit": "workflows.auditing",
+    "clean": "workflows.cleaning",
+    "cache": "workflows.caching",
+    "caption": "workflows.prediction",
+    "corrupt": "workflows.corruption",
+    "demo": "experiments.demonstration",
+    "evaluate": "workflows.evaluation",
+    "inspect": "workflows.inspection",
+    "score": "workflows.scoring",
+    "tag": "workflows.prediction",
+    "train_captioner": "workflows.captioner_training",
+    "train_tagger": "workflows.tagger_training",
+}
 
-__all__ = ['InputError', 'caption', 'corrupt', 'evaluate', 'inspect', 'score', 'tag', 'train_captioner', 'train_tagger']
+__all__ = [
+    "Audit",
+    "InputError",
+    "audit",
+    "cache",
+    "caption",
+    "clean",
+    "corrupt",
+    "demo",
+    "evaluate",
+    "inspect",
+    "score",
+    "tag",
+    "train_captioner",
+    "train_tagger",
+]
 
 
 def __getattr__(name: str) -> Any:

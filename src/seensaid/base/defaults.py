@@ -4,3 +4,5 @@ BACKBONE = "google/siglip2-base-patch16-224"
 GRID = 6
 TAGGER_WORDS = 1000
 BEAMS = 3
+DEMO_FOLDER = "seensaid-demo"
+DEMO_SCENES = 480

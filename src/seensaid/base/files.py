@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,26 +14,44 @@ from seensaid.base.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
+_SCRATCH = ".partial-"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path to write a file or folder at; it becomes `path` if the block succeeds."""
+    """Yield a scratch path to write a file or folder at; it becomes `path` if the block succeeds.
+
+    The scratch name is always the same, so a rerun clears what a killed run left. Writers that may run at
+    the same time take a lock.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+    scratch = path.with_name(f"{_SCRATCH}{path.name}")
+    _remove(scratch)
     try:
         yield scratch
         if scratch.is_dir() and path.is_dir():
             shutil.rmtree(path)
         scratch.replace(path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
+
+
+def _is_scratch(path: Path) -> bool:
+    return path.name.startswith(_SCRATCH)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
-    """Stop before any work if `path` holds something. An empty folder holds nothing."""
-    if not overwrite and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    """Stop before any work if `path` holds something, apart from the scratch files of a killed run."""
+    holds_something = (
+        any(not _is_scratch(each) for each in path.iterdir()) if path.is_dir() else path.exists()
+    )
+    if holds_something and not overwrite:
         raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite.")
 
 

@@ -20,9 +20,9 @@ _BEAMS_PER_BATCH = 384
 
 @dataclass(frozen=True, kw_only=True)
 class CaptionerSettings:
-    arch: str = "puret"
-    size: str = "small"
-    method: str = "plain"
+    arch: str
+    size: str
+    method: str
 
     def __post_init__(self) -> None:
         require_choice("architecture", self.arch, ARCHITECTURES)

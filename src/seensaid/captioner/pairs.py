@@ -55,13 +55,17 @@ class Batch:
 
 
 class TrainingPairs:
-    def __init__(self, images: np.ndarray, labels: Sequence[Sequence[int]], weights: np.ndarray | None = None):
+    def __init__(
+        self, images: np.ndarray, labels: Sequence[Sequence[int]], weights: np.ndarray | None = None
+    ):
         """`weights` has one value for each label of each caption in turn; all are 1 by default."""
         self._images = images
         self._lengths = np.array([len(caption) for caption in labels])
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._labels = np.fromiter(chain.from_iterable(labels), np.int32)
-        self._weights = np.ones(len(self._labels), np.float32) if weights is None else weights.astype(np.float32)
+        self._weights = (
+            np.ones(len(self._labels), np.float32) if weights is None else weights.astype(np.float32)
+        )
         by_image = np.argsort(images, kind="stable")
         rank = np.arange(len(images)) - np.searchsorted(images[by_image], images[by_image])
         self._groups = np.split(by_image, np.flatnonzero(rank % _CAPTIONS_PER_GROUP == 0)[1:])

@@ -9,7 +9,17 @@ import sys
 import typer
 
 from seensaid.base.errors import InputError
-from seensaid.cli import corruption, inspection, models, scoring, training
+from seensaid.cli import (
+    auditing,
+    caching,
+    cleaning,
+    corruption,
+    demonstration,
+    inspection,
+    models,
+    scoring,
+    training,
+)
 
 BAD_INPUT = 2
 SYSTEM_FAILURE = 1
@@ -25,7 +35,18 @@ train = typer.Typer(help="Train a tagger or a captioner.", no_args_is_help=True,
 train.command()(training.tagger)
 train.command()(training.captioner)
 app.add_typer(train, name="train")
-for command in (inspection.inspect, models.tag, models.caption, models.evaluate, scoring.score, corruption.corrupt):
+for command in (
+    demonstration.demo,
+    inspection.inspect,
+    auditing.audit,
+    cleaning.clean,
+    models.tag,
+    models.caption,
+    models.evaluate,
+    scoring.score,
+    corruption.corrupt,
+    caching.cache,
+):
     app.command()(command)
 
 

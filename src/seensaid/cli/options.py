@@ -17,4 +17,6 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing outp
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Backbone = Annotated[str, Option(help="A vision or image-text model: its Hugging Face name, or a folder.")]
 Precision = Annotated[str, Option(help="Of the features: auto, int8, float16 or float32.")]
-Objects = Annotated[Path | None, Option(help="The images' true objects: a COCO instances file, or JSON Lines.")]
+Objects = Annotated[
+    Path | None, Option(help="The images' true objects: a COCO instances file, or JSON Lines.")
+]

@@ -14,12 +14,18 @@ _IRREGULAR_PLURALS = {
     "geese": "goose",
     "knives": "knife",
     "leaves": "leaf",
+    "men": "man",
     "mice": "mouse",
     "people": "person",
     "shelves": "shelf",
     "teeth": "tooth",
+    "women": "woman",
     "wolves": "wolf",
 }
+
+_AUXILIARIES = frozenset(
+    "am is are was were be been being has have had having do does did don doesn isn aren re ve ll".split()
+)
 
 
 @cache
@@ -64,6 +70,9 @@ def singular(term: str) -> str:
     return term.removesuffix("s") if penn_tag(term) is None and not term.endswith("ss") else term
 
 
-_AUXILIARIES = frozenset(
-    "am is are was were be been being has have had having do does did don doesn isn aren re ve ll".split()
-)
+def plural(noun: str) -> str:
+    if irregular := [many for many, one in _IRREGULAR_PLURALS.items() if one == noun]:
+        return irregular[0]
+    if noun.endswith("y") and not noun.endswith(("ay", "ey", "oy", "uy")):
+        return noun.removesuffix("y") + "ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")

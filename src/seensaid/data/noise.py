@@ -41,7 +41,9 @@ def uniform(dataset: Dataset, count: int, rng: np.random.Generator) -> dict[int,
     return _moves(dataset, dict(zip(pairs[moved].tolist(), sources[moved].tolist(), strict=True)))
 
 
-def asymmetric(dataset: Dataset, count: int, rng: np.random.Generator, present: np.ndarray) -> dict[int, Change]:
+def asymmetric(
+    dataset: Dataset, count: int, rng: np.random.Generator, present: np.ndarray
+) -> dict[int, Change]:
     """Swap captions between images that share an object (Fu et al., §4.1). `present` is [images, classes]."""
     images = dataset.image_index
     pairs = _shuffled_pairs(dataset, rng)
@@ -54,13 +56,17 @@ def asymmetric(dataset: Dataset, count: int, rng: np.random.Generator, present: 
             pool = showing[shared]
             while pool and pool[-1] in sources:
                 pool.pop()
-            free = (other for other in reversed(pool) if other not in sources and images[other] != images[pair])
+            free = (
+                other for other in reversed(pool) if other not in sources and images[other] != images[pair]
+            )
             if pair not in sources and (partner := next(free, None)) is not None:
                 sources |= {pair: partner, partner: pair}
     return _moves(dataset, sources)
 
 
-def lookalike(dataset: Dataset, count: int, rng: np.random.Generator, nearest: dict[int, np.ndarray]) -> dict[int, Change]:
+def lookalike(
+    dataset: Dataset, count: int, rng: np.random.Generator, nearest: dict[int, np.ndarray]
+) -> dict[int, Change]:
     """Give pairs a caption of one of their image's `nearest` images."""
     pairs = _shuffled_pairs(dataset, rng).tolist()
     pairs_of = defaultdict(list)
@@ -83,7 +89,11 @@ def wrong_word(dataset: Dataset, count: int, rng: np.random.Generator) -> dict[i
         said[image].update(map(singular, terms))
     changes = {}
     for pair, word in _one_noun_each(dataset, count, rng).items():
-        absent = (str(noun) for noun in rng.choice(nouns, _TRIES) if singular(noun) not in said[dataset.image_index[pair]])
+        absent = (
+            str(noun)
+            for noun in rng.choice(nouns, _TRIES)
+            if singular(noun) not in said[dataset.image_index[pair]]
+        )
         if replacement := next(absent, None):
             caption = dataset.captions[pair].as_py()
             changed = caption[: word.start] + replacement + caption[word.end :]

@@ -50,7 +50,9 @@ def read_category_words(path: Path) -> dict[str, list[str]]:
     """The words that count as naming each class."""
     words = read_json(path)
     if not isinstance(words, dict) or not all(isinstance(each, list) for each in words.values()):
-        raise InputError(f'{path} must map each class to its words, as in {{"bicycle": ["bike", "bicycle"]}}.')
+        raise InputError(
+            f'{path} must map each class to its words, as in {{"bicycle": ["bike", "bicycle"]}}.'
+        )
     return {category: [str(word).lower() for word in each] for category, each in words.items()}
 
 

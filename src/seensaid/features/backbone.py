@@ -68,7 +68,9 @@ class Backbone:
         folder = Path(name).resolve()
         found = _folder_revision(folder)
         if revision not in (None, found):
-            raise InputError(f"The backbone in {folder} has changed since this model was trained. Restore it.")
+            raise InputError(
+                f"The backbone in {folder} has changed since this model was trained. Restore it."
+            )
         return cls(str(folder), folder, found)
 
     @cached_property
@@ -97,7 +99,9 @@ def _snapshot(name: str, revision: str | None) -> Path:
 
     def fetch(offline: bool) -> Path:
         files = list(_FILES)
-        return Path(snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline))
+        return Path(
+            snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline)
+        )
 
     try:
         try:

@@ -13,6 +13,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from seensaid.base import defaults
+from seensaid.base.cache import cache_folder
 from seensaid.base.devices import choose_device
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
@@ -20,7 +21,6 @@ from seensaid.base.progress import log, progress
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.features import int8
 from seensaid.features.backbone import Backbone
-from seensaid.features.cache import cache_folder
 from seensaid.features.runners import Runner, TorchRunner
 from seensaid.features.signature import Signature
 from seensaid.features.store import KEY, Rows, Store, content_key
@@ -129,7 +129,9 @@ class Encoder:
                 batch = pending[start : start + 4 * self._batch_size]
                 tokens, owners = self._text_inputs.pieces([plain[index] for index in batch])
                 pieces = _unit(self._text_runner(tokens)[0])
-                store.append(keys[batch], _unit(np.add.reduceat(pieces, np.unique(owners, return_index=True)[1])))
+                store.append(
+                    keys[batch], _unit(np.add.reduceat(pieces, np.unique(owners, return_index=True)[1]))
+                )
                 advance(len(batch))
         return store.rows(keys)
 

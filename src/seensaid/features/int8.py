@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 from torch import nn
 
 from seensaid.base.errors import InputError
@@ -32,9 +33,11 @@ class Int8Runner:
     def __init__(self, load_tower: Callable[[], nn.Module], example: np.ndarray, folder: Path) -> None:
         """`folder` keeps the converted tower, so `load_tower` is called only the first time."""
         openvino = _import_openvino()
-        if not folder.exists():
-            log.info("Converting the %s tower to 8 bits, once", folder.name)
-            _convert(load_tower(), example, folder)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                log.info("Converting the %s tower to 8 bits, once", folder.name)
+                _convert(load_tower(), example, folder)
         threads = torch.get_num_threads()
         settings = {
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": _ACTIVATION_GROUP,

@@ -68,4 +68,6 @@ def _load(backbone: Backbone) -> Any:
         )
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{backbone.name} could not be loaded: {cause} Choose another --backbone.") from error
+        raise InputError(
+            f"{backbone.name} could not be loaded: {cause} Choose another --backbone."
+        ) from error

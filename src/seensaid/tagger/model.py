@@ -61,7 +61,9 @@ class Tagger(nn.Module):
         self.standardiser = Standardiser(settings.pooled_width, settings.grid_width)
         self.dropout = nn.Dropout(0.0)
         self.presence = nn.Linear(settings.grid_width, settings.words)
-        self.relevance = Relevance(settings.pooled_width, settings.words) if settings.method == "latent" else None
+        self.relevance = (
+            Relevance(settings.pooled_width, settings.words) if settings.method == "latent" else None
+        )
         # Content hashes, so that an audit never lets a tagger judge an image that it was trained on.
         self.training_images = nn.Buffer(torch.zeros(settings.training_images, 16, dtype=torch.uint8))
         # Each word's seen logit on the training images: [unsaid or said, mean or deviation, words].

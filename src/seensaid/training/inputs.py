@@ -38,7 +38,9 @@ class VisualSource:
         return len(self.pooled)
 
     def __getitem__(self, images: np.ndarray) -> Visual:
-        return Visual(*(torch.from_numpy(t[images]).to(self.device).float() for t in (self.pooled, self.grid)))
+        return Visual(
+            *(torch.from_numpy(t[images]).to(self.device).float() for t in (self.pooled, self.grid))
+        )
 
     @property
     def widths(self) -> tuple[int, int]:

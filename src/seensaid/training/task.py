@@ -31,7 +31,9 @@ class Schedule:
         require_range("learning rate", self.learning_rate, 1e-9, 1)
         require_range("seed", self.seed, 0, 2**32 - 1)
 
-    def adjusted(self, epochs: int | None, batch_size: int | None, learning_rate: float | None, seed: int) -> Schedule:
+    def adjusted(
+        self, epochs: int | None, batch_size: int | None, learning_rate: float | None, seed: int
+    ) -> Schedule:
         """This schedule with the values that a user gave."""
         return replace(
             self,

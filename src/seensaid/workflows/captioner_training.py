@@ -6,8 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from seensaid.base import defaults
+from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.captioner.architectures import Shape
+from seensaid.captioner.methods import METHODS
 from seensaid.captioner.model import Captioner, CaptionerSettings
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.task import SCHEDULE, CaptionerTask, References
@@ -16,6 +18,8 @@ from seensaid.data import DataSource, ReadOptions
 from seensaid.features import Encoder
 from seensaid.training import ModelFolder, SavedModel, seeded
 from seensaid.workflows.encoded import fingerprint
+from seensaid.workflows.models import load_tagger
+from seensaid.workflows.robust import robust_pairs
 from seensaid.workflows.splits import Splits
 
 
@@ -26,7 +30,8 @@ def train_captioner(
     val: DataSource | None = None,
     arch: str = "puret",
     size: str = "small",
-    method: str = "plain",
+    method: str = "robust",
+    tagger: StrPath | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
@@ -43,19 +48,30 @@ def train_captioner(
     image_column: str | None = None,
     caption_column: str | None = None,
 ) -> Path:
-    """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped."""
+    """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped.
+
+    A `tagger` trained on other images helps the robust method to weigh words. It is not needed afterwards.
+    """
     settings = CaptionerSettings(arch=arch, size=size, method=method)
+    if tagger is not None and not METHODS[method].weighs_pairs:
+        raise InputError(f"--method {method} has no use for --tagger. Leave it out, or use --method robust.")
+    advisor = None if tagger is None else load_tagger(tagger, device=device, cache=cache)
     schedule = SCHEDULE.adjusted(epochs, batch_size, learning_rate, seed)
     folder = ModelFolder(out)
     folder.claim(overwrite)
-    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
     splits = Splits.read(data, val, options, val_split, seed)
     encoder = Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
     train, validation = splits.encode(encoder)
 
     tokens = [caption_tokens(caption) for caption in train.dataset.captions.to_pylist()]
     vocabulary = Vocabulary.build(tokens)
-    pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
+    if METHODS[method].weighs_pairs:
+        pairs = robust_pairs(train, tokens, vocabulary, advisor, seed)
+    else:
+        pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
     source = train.source()
     pooled_width, grid_width = source.widths
     shape = Shape(pooled_width=pooled_width, grid_width=grid_width, grid_side=grid, words=len(vocabulary))
@@ -69,5 +85,7 @@ def train_captioner(
         vocabulary=vocabulary.words,
     )
     task = CaptionerTask(captioner, source, pairs, references)
-    folder.train(task, schedule, saved, data=fingerprint(train, validation), overwrite=overwrite)
+    folder.train(
+        task, schedule, saved, data=fingerprint(train, validation) + str(tagger), overwrite=overwrite
+    )
     return folder.path

@@ -158,8 +158,16 @@ def _is_part_of(dataset: Dataset, file: Path) -> bool:
     layout = dataset.layout
     return (
         is_image_name(file.name)
+        or (file.exists() and _has_an_image_beside(file))
         or any(file == source.path.resolve() for source in layout.sources)
         or (layout.folder is not None and file.is_relative_to(layout.folder.resolve()))
+    )
+
+
+def _has_an_image_beside(file: Path) -> bool:
+    """Whether it is a side-car file, as `a.txt` and `a.jpg.txt` are of `a.jpg`."""
+    return any(
+        is_image_name(each.name) and file.stem in (each.stem, each.name) for each in file.parent.iterdir()
     )
 
 

@@ -48,8 +48,12 @@ def corrupt(
     require_range("ratio", ratio, 0, 1)
     require_range("seed", seed, 0)
     if (noise == "asymmetric") != (objects is not None):
-        raise InputError("--noise asymmetric needs --objects, the images' true labels. No other noise takes it.")
-    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+        raise InputError(
+            "--noise asymmetric needs --objects, the images' true labels. No other noise takes it."
+        )
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
     dataset = read_dataset(data, options)
     dataset.require_captions()
     copy = Path(out)
@@ -66,10 +70,16 @@ def corrupt(
         from seensaid.features import Encoder
         from seensaid.trust.search import nearest_others, sample
 
-        features = Encoder(backbone, precision=precision, device=device, cache=cache).images(dataset, grid=False)
+        features = Encoder(backbone, precision=precision, device=device, cache=cache).images(
+            dataset, grid=False
+        )
         bank = sample(len(features), _LARGEST_SEARCH, rng)
-        nearest = features.images[nearest_others(features.pooled, np.arange(len(features)), bank, _LOOKALIKES)]
-        changes = noises.lookalike(dataset, count, rng, dict(zip(features.images.tolist(), nearest, strict=True)))
+        nearest = features.images[
+            nearest_others(features.pooled, np.arange(len(features)), bank, _LOOKALIKES)
+        ]
+        changes = noises.lookalike(
+            dataset, count, rng, dict(zip(features.images.tolist(), nearest, strict=True))
+        )
     else:
         simple = {"uniform": noises.uniform, "word": noises.wrong_word, "omit": noises.omit}
         changes = simple[noise](dataset, count, rng)

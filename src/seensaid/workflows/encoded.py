@@ -46,7 +46,9 @@ class EncodedPairs:
 
     def word_counts(self, vocabulary: list[str]) -> csr_array:
         """[images, words]: how many of each image's captions use each word."""
-        return Mentions.find(self.terms, vocabulary).by_image(self.dataset.image_index, self.dataset.image_count)
+        return Mentions.find(self.terms, vocabulary).by_image(
+            self.dataset.image_index, self.dataset.image_count
+        )
 
     def references(self) -> list[list[str]]:
         """Each image's captions."""

@@ -49,7 +49,9 @@ def evaluate(
     kind = ModelFolder(model).describe().kind
     if kind == "captioner" and objects is not None:
         raise InputError(f"{model} is a captioner, and --objects measures a tagger. Leave it out.")
-    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
     dataset = read_dataset(data, options)
     if kind == "captioner":
         return _evaluate_captioner(load_captioner(model, device=device, cache=cache), dataset, beams)

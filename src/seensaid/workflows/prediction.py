@@ -39,7 +39,9 @@ def tag(
     it. Unless `all_words`, the tags are the content words that are probably seen, and at least three.
     """
     tagger = load_tagger(model, device=device, cache=cache)
-    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
     dataset = read_dataset(data, options)
     features = tagger.encoder.images(dataset, grid=True)
     offered = np.flatnonzero([all_words or not is_function_word(word) for word in tagger.vocabulary])
@@ -72,16 +74,24 @@ def caption(
     """Yield `{"id", "image", "caption"}` for each readable image. One beam is greedy decoding."""
     require_range("beams", beams, 1, MOST_BEAMS)
     loaded = load_captioner(model, device=device, cache=cache)
-    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
     dataset = read_dataset(data, options)
     features = loaded.encoder.images(dataset, grid=True)
     captions = loaded.captioner.captions(visual_source(loaded.encoder, features), beams)
     return _rows(dataset, features, "caption", captions)
 
 
-def _rows(dataset: Dataset, features: ImageFeatures, field: str, values: Iterator[Any]) -> Iterator[dict[str, Any]]:
+def _rows(
+    dataset: Dataset, features: ImageFeatures, field: str, values: Iterator[Any]
+) -> Iterator[dict[str, Any]]:
     for image, value in zip(features.images, values, strict=True):
-        yield {"id": dataset.image_ids[image].as_py(), "image": dataset.image_names[image].as_py(), field: value}
+        yield {
+            "id": dataset.image_ids[image].as_py(),
+            "image": dataset.image_names[image].as_py(),
+            field: value,
+        }
 
 
 def _short(probability: float) -> float:

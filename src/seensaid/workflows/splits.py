@@ -25,7 +25,9 @@ class Splits:
     validation: Dataset | None
 
     @classmethod
-    def read(cls, data: DataSource, val: DataSource | None, options: ReadOptions, val_split: str | None, seed: int) -> Splits:
+    def read(
+        cls, data: DataSource, val: DataSource | None, options: ReadOptions, val_split: str | None, seed: int
+    ) -> Splits:
         """Without `val` or `val_split`, a few of the training images are held out if they can be spared."""
         rng = np.random.default_rng(seed)
         whole = read_dataset(data, options)
@@ -36,15 +38,22 @@ class Splits:
             return cls(whole, whole, given.take(_of_some_images(given, _VALIDATION_IMAGES, rng)))
         count = min(_VALIDATION_IMAGES, int(_HELD_OUT_SHARE * whole.image_count))
         if count < _LEAST_HELD_OUT:
-            log.info("Too few images to hold some out, so the last epoch is kept. Pass --val to validate.")
             return cls(whole, whole, None)
-        log.info("Holding out %d images for validation. Pass --val to train on them all.", count)
         held_out = _of_some_images(whole, count, rng)
         return cls(whole, whole.take(~held_out), whole.take(held_out))
 
     def encode(self, encoder: Encoder) -> tuple[EncodedPairs, EncodedPairs | None]:
+        if self.validation is None:
+            log.info("Too few images to hold some out, so the last epoch is kept. Pass --val to validate.")
+        elif self.train is not self.whole:
+            log.info(
+                "Holding out %d images for validation. Pass --val to train on all.",
+                self.validation.image_count,
+            )
         train = EncodedPairs.encode(encoder, self.train, grid=True)
-        return train, None if self.validation is None else EncodedPairs.encode(encoder, self.validation, grid=True)
+        return train, None if self.validation is None else EncodedPairs.encode(
+            encoder, self.validation, grid=True
+        )
 
 
 def _of_some_images(dataset: Dataset, count: int, rng: np.random.Generator) -> np.ndarray:

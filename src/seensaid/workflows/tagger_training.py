@@ -55,7 +55,9 @@ def train_tagger(
     schedule = SCHEDULE.adjusted(epochs, batch_size, learning_rate, seed)
     folder = ModelFolder(out)
     folder.claim(overwrite)
-    options = ReadOptions(images=images, split=split, image_column=image_column, caption_column=caption_column)
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
     splits = Splits.read(data, val, options, val_split, seed)
     vocabulary = commonest(caption_terms(splits.whole), words)
     if not vocabulary:
@@ -77,7 +79,9 @@ def train_tagger(
         tagger = Tagger(settings)
     tagger.training_images.copy_(torch.from_numpy(train.features.keys[:, None].view(np.uint8)))
     held_out = TaggedImages(validation.source(), validation.word_counts(vocabulary)) if validation else None
-    saved = SavedModel(kind="tagger", signature=asdict(encoder.signature), settings=asdict(settings), vocabulary=vocabulary)
+    saved = SavedModel(
+        kind="tagger", signature=asdict(encoder.signature), settings=asdict(settings), vocabulary=vocabulary
+    )
     task = TaggerTask(tagger, tagged, held_out)
     folder.train(task, schedule, saved, data=fingerprint(train, validation), overwrite=overwrite)
     return folder.path
@@ -86,4 +90,6 @@ def train_tagger(
 def _warn_of_rare_words(vocabulary: list[str], images: np.ndarray) -> None:
     if rare := [vocabulary[word] for word in np.flatnonzero(images < _ENOUGH_IMAGES)]:
         named = ", ".join(rare[:_RARE_WORDS_NAMED]) + ", …" * (len(rare) > _RARE_WORDS_NAMED)
-        log.warning("%d words are said of under %d images, too few to learn: %s", len(rare), _ENOUGH_IMAGES, named)
+        log.warning(
+            "%d words are said of under %d images, too few to learn: %s", len(rare), _ENOUGH_IMAGES, named
+        )

@@ -31,7 +31,7 @@ SIZES = {
 
 
 class WindowBias(nn.Module):
-    """Attention logits [heads, 1 + cells, 1 + cells] that confine each cell to its window and the global token.
+    """Attention logits [heads, 1 + cells, 1 + cells] that confine a cell to its window and to g.
 
     Rolling the grid and masking the pairs that wrap is the same as moving the windows' borders.
     """
@@ -74,7 +74,9 @@ class DecoderBlock(nn.Module):
         self.fuse_global = nn.Linear(size.width, size.width, bias=False)
         self.self_attention = Attention(size.width, size.heads)
         self.cross_attention = Attention(size.width, size.heads)
-        self.add_fused, self.add_self, self.add_cross = (AddAndNorm(size.width, size.dropout) for _ in range(3))
+        self.add_fused, self.add_self, self.add_cross = (
+            AddAndNorm(size.width, size.dropout) for _ in range(3)
+        )
         self.feed_forward = FeedForward(size.width, size.feed_forward, size.dropout)
 
     def remember(self, image: Tensor) -> Memory:
@@ -85,7 +87,9 @@ class DecoderBlock(nn.Module):
         attended = self.self_attention(x, self.self_attention.keys_and_values(x), causal_bias(x))
         return self._look(self.add_self(x, attended), image)
 
-    def step(self, x: Tensor, fused_global: Tensor, image: Tensor, past: Tensor | None) -> tuple[Tensor, Tensor]:
+    def step(
+        self, x: Tensor, fused_global: Tensor, image: Tensor, past: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         """`x` is [rows, branches, width]: branches attend to their own pasts, and together to the image."""
         x = self._pre_fuse(x, fused_global)
         latest = self.self_attention.keys_and_values(x[:, :, None])

@@ -33,7 +33,7 @@ def convergence(done: float) -> float:
 
 
 def reliability(scores: Tensor, h: float) -> Tensor:
-    """ε of Eq. 6, bounded: it starts at 1 and falls to the word's score, where the printed form falls to 0."""
+    """ε of Eq. 6, bounded: it falls from 1 to the word's score. The printed form falls to 0 for all."""
     return 1 - (1 - h) * (1 - scores)
 
 

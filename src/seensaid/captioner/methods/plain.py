@@ -12,6 +12,9 @@ from seensaid.captioner.pairs import Batch
 class Plain(nn.Module):
     """Every method derives from this one. A method's parameters and buffers go into the checkpoint."""
 
+    weighs_pairs = False
+    """Whether the trust layer chooses and weighs the training pairs."""
+
     def loss(self, model: Architecture, batch: Batch, done: float) -> Tensor:
         weights = batch.weights[batch.real]
         losses = label_losses(model, batch, batch.logits(model))

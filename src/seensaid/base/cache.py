@@ -1,0 +1,22 @@
+"""Where the feature cache lies."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from seensaid.base.files import StrPath
+
+_OURS = re.compile(r".+-(int8|float16|float32)-[0-9a-f]{12}")
+
+
+def cache_folder(cache: StrPath | None) -> Path:
+    return Path(cache or os.environ.get("SEENSAID_CACHE") or user_cache_path("seensaid"))
+
+
+def cached_backbones(folder: Path) -> list[Path]:
+    """The cache's own folders. Whatever else a user keeps beside them is not ours to count or remove."""
+    return sorted(path for path in folder.glob("*") if path.is_dir() and _OURS.fullmatch(path.name))

@@ -1,0 +1,143 @@
+"""The whole job on generated scenes, measured against their known truth."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seensaid.base import defaults
+from seensaid.base.choices import require_range
+from seensaid.base.files import StrPath, atomic, refuse_existing, write_json, write_json_lines
+from seensaid.base.progress import log
+from seensaid.experiments.gallery import plot_gallery
+from seensaid.experiments.scenes import SUN, Scene
+from seensaid.workflows.auditing import audit
+from seensaid.workflows.captioner_training import train_captioner
+from seensaid.workflows.cleaning import clean
+from seensaid.workflows.corruption import corrupt
+from seensaid.workflows.prediction import caption, tag
+from seensaid.workflows.tagger_training import train_tagger
+
+SHUFFLED = 0.6
+METHODS = ("plain", "nic", "robust")
+
+_CAPTIONS_PER_SCENE = 3
+_MARKER = "demo.json"
+
+
+def demo(
+    out: StrPath = defaults.DEMO_FOLDER,
+    *,
+    scenes: int = defaults.DEMO_SCENES,
+    backbone: str = defaults.BACKBONE,
+    device: str = "auto",
+    cache: StrPath | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Audit, clean and train on generated scenes in the folder `out`, and return how each step did.
+
+    A folder that an earlier demo wrote is used again; any other needs `overwrite`.
+    """
+    require_range("scenes", scenes, 40)
+    folder, rng = Path(out), np.random.default_rng(seed)
+    refuse_existing(folder, overwrite or (folder / _MARKER).is_file())
+    write_json(folder / _MARKER, {})
+    running: dict[str, Any] = {"device": device, "cache": cache}
+    fitting: dict[str, Any] = {"backbone": backbone, "seed": seed, "overwrite": True, **running}
+
+    log.info("Drawing scenes, and shuffling %.0f%% of their captions", 100 * SHUFFLED)
+    _write_scenes(folder, "train", scenes, rng)
+    truth = _write_scenes(folder, "test", scenes // 4, rng)
+    noisy, cleaned, test = folder / "noisy.jsonl", folder / "cleaned.jsonl", folder / "test.jsonl"
+    answers = corrupt(
+        folder / "train.jsonl", noisy, noise="uniform", ratio=SHUFFLED, seed=seed, overwrite=True
+    )["answers"]
+
+    log.info("Auditing and cleaning")
+    audited = audit(noisy, folder / "audit", **fitting)
+    clean(noisy, findings=audited.folder, out=cleaned, overwrite=True)
+    flagged = np.array(["mismatched" in finding["issues"] for finding in audited.findings()])
+    shuffled = np.array(
+        [json.loads(line)["noise"] is not None for line in Path(answers).read_bytes().splitlines()]
+    )
+
+    log.info("Training a tagger on the cleaned captions")
+    tagger = train_tagger(cleaned, folder / "tagger", epochs=12, **fitting)
+    suns = [
+        {each["word"]: each for each in row["tags"]}.get(SUN, {"seen": 0.0, "said": 0.0})
+        for row in tag(tagger, test, all_words=True, **running)
+    ]
+
+    captions = {}
+    for method in METHODS:
+        log.info("Training a captioner on the noisy captions: %s", method)
+        model = train_captioner(
+            noisy,
+            folder / method,
+            method=method,
+            size="tiny",
+            epochs=30,
+            batch_size=64,
+            learning_rate=3e-3,
+            **fitting,
+        )
+        captions[method] = [row["caption"] for row in caption(model, test, **running)]
+
+    plot_gallery(
+        folder / "gallery.png", [folder / _image_name("test", n) for n in range(len(truth))], suns, captions
+    )
+    results = {
+        "folder": str(folder),
+        "audit": {
+            "verdict": audited.verdict,
+            "shuffled": int(shuffled.sum()),
+            "found": int((flagged & shuffled).sum()),
+            "flagged_wrongly": int((flagged & ~shuffled).sum()),
+        },
+        "sun": {
+            "no sun": _mean_tag(suns, truth, lambda scene: not scene.has_sun),
+            "sun and one thing": _mean_tag(
+                suns, truth, lambda scene: scene.has_sun and len(scene.things) == 1
+            ),
+            "sun and two things": _mean_tag(
+                suns, truth, lambda scene: scene.has_sun and len(scene.things) == 2
+            ),
+        },
+        "true_captions": {
+            method: float(
+                np.mean([scene.is_described_by(text) for scene, text in zip(truth, texts, strict=True)])
+            )
+            for method, texts in captions.items()
+        },
+    }
+    write_json(folder / _MARKER, results)
+    return results
+
+
+def _image_name(split: str, number: int) -> str:
+    return f"images/{split}-{number:04}.png"
+
+
+def _write_scenes(folder: Path, split: str, count: int, rng: np.random.Generator) -> list[Scene]:
+    scenes, rows = [Scene.random(rng) for _ in range(count)], []
+    for number, scene in enumerate(scenes):
+        with atomic(folder / _image_name(split, number)) as scratch:
+            scene.draw(rng).save(scratch)
+        rows += [
+            {"image": _image_name(split, number), "caption": scene.caption(rng)}
+            for _ in range(_CAPTIONS_PER_SCENE)
+        ]
+    write_json_lines(folder / f"{split}.jsonl", rows)
+    return scenes
+
+
+def _mean_tag(
+    tags: list[dict[str, Any]], scenes: list[Scene], wanted: Callable[[Scene], bool]
+) -> dict[str, float]:
+    chosen = [each for each, scene in zip(tags, scenes, strict=True) if wanted(scene)]
+    return {kind: sum(each[kind] for each in chosen) / max(1, len(chosen)) for kind in ("seen", "said")}

@@ -1,0 +1,66 @@
+"""A reliability for every checked word of a dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import diags_array
+
+from seensaid.trust.clues import GROUPS, gather_clues
+from seensaid.trust.judge import Judge, wrong_probabilities
+from seensaid.trust.occurrences import Occurrences
+from seensaid.trust.pairs import PairTrust
+from seensaid.trust.rewrites import Rewrites, rewrite
+from seensaid.trust.ridge import LeaveOneOutRidge
+from seensaid.trust.search import Vectors
+from seensaid.trust.sight import TEMPERATURE, Eyes, TaggerView, TextView
+from seensaid.trust.survey import survey
+from seensaid.trust.synonyms import Relatedness
+
+_RIDGE_PENALTY = 10.0
+_LEAST_USES_TO_REPORT = 2
+
+
+class WordTrust:
+    def __init__(
+        self,
+        found: Occurrences,
+        pairs: PairTrust,
+        pooled: Vectors,
+        text: TextView | None,
+        tagger: TaggerView | None,
+    ) -> None:
+        self.found, self._pairs, self._text = found, pairs, text
+        images, terms = pairs.pairing.images, found.terms
+        trusted = np.bincount(images, pairs.match) + 1e-3
+        shares = diags_array(1 / trusted) @ found.said.by_image(images, len(pooled), pairs.match)
+        ridge = LeaveOneOutRidge(
+            pooled, shares.sqrt().astype(np.float32), trusted.clip(max=1), _RIDGE_PENALTY
+        )
+        is_reportable = terms.captions >= _LEAST_USES_TO_REPORT
+        if tagger:
+            is_reportable |= ~np.isnan(tagger.usual[1, 0])
+        self.related = Relatedness(terms, text.words if text else ridge.coefficients.T, is_reportable)
+        said = found.said.by_image(images, len(pooled))
+        self.survey = survey(Eyes(terms, pooled, ridge, text, tagger), found, images, said, self.related)
+        self.clues = gather_clues(found, self.survey, images, self._logits(pairs.scores.cosine), tagger)
+
+    def wrong(self, judge: Judge, match: np.ndarray) -> np.ndarray:
+        """P(wrong) of each occurrence, by the clues so far."""
+        return wrong_probabilities(judge.log_ratios(self.clues), self.found.columns, match[self.found.pairs])
+
+    def look_again(self, chosen: np.ndarray, caption_of: Callable[[int], str]) -> Rewrites:
+        """Add the clues that cost two passes of the text tower for each of the `chosen` occurrences."""
+        assert self._text is not None
+        rewrites = rewrite(
+            chosen, self.found, self.survey.rivals, caption_of, self._text.embed, self._pairs.margins
+        )
+        before = self._logits(self._pairs.scores.cosine[self.found.pairs[chosen]])
+        without, replaced = self._logits(rewrites.without), self._logits(rewrites.replaced.cosine)
+        self.clues["rewrites"] = np.full((len(self.found), GROUPS["rewrites"]), np.nan, np.float32)
+        self.clues["rewrites"][chosen] = np.column_stack([without - before, replaced - before, replaced])
+        return rewrites
+
+    def _logits(self, cosines: np.ndarray) -> np.ndarray:
+        return self._text.standard(cosines) / TEMPERATURE if self._text else cosines

@@ -1,0 +1,134 @@
+"""Finding what is wrong with a dataset's captions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from seensaid.base import defaults
+from seensaid.base.choices import require_range
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath, refuse_existing
+from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.features import Encoder
+from seensaid.features.cells import CellReader
+from seensaid.review import Audit, AuditFacts, write_audit
+from seensaid.trust import search
+from seensaid.trust.constants import shipped_constants
+from seensaid.trust.verdicts import QUICK, THOROUGH, decide
+from seensaid.workflows.assessment import Assessor
+from seensaid.workflows.encoded import EncodedPairs
+from seensaid.workflows.findings import WordResults, findings
+from seensaid.workflows.models import load_tagger
+
+_SMALL_SET = 200
+
+
+def audit(
+    data: DataSource,
+    out: StrPath,
+    *,
+    tagger: StrPath | None = None,
+    thorough: bool = False,
+    pairs_only: bool = False,
+    sample: int | None = None,
+    keep: Sequence[str] = (),
+    backbone: str = defaults.BACKBONE,
+    precision: str = "auto",
+    device: str = "auto",
+    cache: StrPath | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    images: StrPath | None = None,
+    split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Audit:
+    """Find mismatched pairs, wrong words and what is left unsaid, and write the results in the folder `out`.
+
+    A `tagger` adds its evidence on words. `thorough` gives more words a second look, and `pairs_only` skips
+    them. `sample` audits that many random pairs, to estimate the noisy share. `keep` is never blamed.
+    """
+    if pairs_only and (thorough or tagger is not None):
+        raise InputError("--pairs-only skips the words that --thorough and --tagger check. Drop one of them.")
+    require_range("sample", 2 if sample is None else sample, 2)
+    require_range("seed", seed, 0)
+    folder = Path(out)
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and an audit is a folder. Choose another --out.")
+    refuse_existing(folder, overwrite)
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
+    dataset = whole = read_dataset(data, options)
+    whole.require_captions()
+    if sample is not None:
+        dataset = whole.take(search.sample(len(whole), sample, np.random.default_rng(seed)))
+    dataset.require_images()
+    loaded = None if tagger is None else load_tagger(tagger, device=device, cache=cache)
+    encoder = Encoder(backbone, precision=precision, device=device, cache=cache)
+    encoded = EncodedPairs.encode(
+        encoder, dataset, grid=not pairs_only and CellReader.supports(encoder.backbone)
+    )
+
+    assessor = Assessor(encoded, shipped_constants(), seed)
+    match, results = assessor.pairs.match, None
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    if not pairs_only:
+        words = assessor.words(loaded, keep)
+        effort = (THOROUGH if thorough else QUICK) if encoder.backbone.has_text else None
+        verdicts = decide(assessor.pairs, words, assessor.constants.judge, effort, assessor.caption_of)
+        match, results = verdicts.match, WordResults(words, verdicts.wrong, assessor.images)
+
+    noisy_share = float(1 - match.mean())
+    flags = {"thorough": thorough, "pairs_only": pairs_only, "sample": sample, "keep": keep, "seed": seed}
+    facts = AuditFacts(
+        noisy_share=noisy_share,
+        noisy_share_interval=wilson_interval(noisy_share, len(match)) if len(dataset) < len(whole) else None,
+        total_pairs=len(whole),
+        fingerprint=whole.fingerprint(),
+        settings={
+            "features": asdict(encoder.signature),
+            "tagger": None if tagger is None else str(tagger),
+            **flags,
+        },
+        notes=_notes(assessor),
+    )
+    return write_audit(
+        folder, dataset, findings(dataset, encoded, match, assessor.pairs.scores.cosine, results), facts
+    )
+
+
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a share that was measured on `count` random pairs."""
+    pull = 1.96**2 / count
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, float((share + pull / 2 - reach) / (1 + pull))), min(
+        1.0, float((share + pull / 2 + reach) / (1 + pull))
+    )
+
+
+def _notes(assessor: Assessor) -> tuple[str, ...]:
+    calibration, notes = (
+        assessor.pairs.calibration,
+        ["Every score is held out: no model judged an image that it was fitted on."],
+    )
+    if not assessor.encoded.encoder.backbone.has_text:
+        notes.append("This backbone has no text side, so matching was learned from the dataset alone.")
+    if calibration.by_margin is None and calibration.by_cosine is None:
+        notes.append(
+            "No pair could be judged: the captions fit other images as well as their own. The set is too "
+            "small or uniform for this backbone, or nearly all mismatched. Try the default backbone."
+        )
+    elif calibration.by_margin is None:
+        notes.append(
+            "The captions fit other images about as well as their own, so only unrelated ones can be found."
+        )
+    if assessor.is_calibrated and len(assessor.images) < _SMALL_SET:
+        notes.append(
+            "The set is small, so the scores lean on constants that were fitted on COCO photographs."
+        )
+    return tuple(notes)

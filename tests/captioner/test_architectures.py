@@ -1,0 +1,80 @@
+"""What every architecture must do, and what is particular to PureT."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from seensaid.captioner.architectures import ARCHITECTURES, SIZES, Shape
+from seensaid.captioner.architectures import puret as puret_parts
+from seensaid.captioner.decoding import decode
+from seensaid.captioner.methods import METHODS
+from seensaid.captioner.pairs import TrainingPairs
+from seensaid.captioner.vocabulary import END
+from seensaid.training import Visual
+
+
+def test_later_words_never_change_earlier_states(network, source):
+    memory = network.encode(source[np.array([0, 0])])
+    hidden = network(memory, torch.tensor([[1, 4, 5, 6, 7], [1, 4, 5, 9, 9]]))
+    torch.testing.assert_close(hidden[0, :3], hidden[1, :3])
+    assert not torch.allclose(hidden[0, 3], hidden[1, 3])
+
+
+def test_cached_steps_equal_one_uncached_pass(network, source):
+    memory = network.encode(source[np.arange(3)])
+    tokens = torch.randint(12, (3, 2, 6))
+    state, stepped = [], []
+    for position in range(6):
+        hidden, state = network.step(memory, state, tokens[..., position])
+        stepped.append(hidden)
+    for branch in range(2):
+        torch.testing.assert_close(torch.stack(stepped, 2)[:, branch], network(memory, tokens[:, branch]))
+
+
+@pytest.mark.parametrize(("name", "size"), itertools.product(ARCHITECTURES, SIZES))
+def test_every_parameter_gets_a_finite_gradient(name, size):
+    network = ARCHITECTURES[name](Shape(pooled_width=5, grid_width=7, grid_side=6, words=12), size)
+    memory = network.encode(Visual(torch.randn(2, 5), torch.randn(2, 36, 7)))
+    network.output(network(memory, torch.randint(12, (2, 4)))).logsumexp(-1).sum().backward()
+    assert all(p.grad.isfinite().all() and p.grad.any() for p in network.parameters())
+
+
+def test_ten_captions_can_be_learnt_by_heart(network, source):
+    rng = np.random.default_rng(0)
+    captions = [rng.integers(4, 12, rng.integers(2, 7)).tolist() for _ in range(10)]
+    batch = TrainingPairs(np.arange(10), [[*caption, END] for caption in captions]).batch(
+        np.arange(10), source
+    )
+    optimizer = torch.optim.Adam(network.parameters(), 3e-3)
+    for _ in range(100):
+        optimizer.zero_grad()
+        METHODS["plain"]().loss(network, batch, 0).backward()
+        optimizer.step()
+    assert decode(network, network.encode(source[np.arange(10)]), beams=1, max_words=9) == captions
+
+
+def test_in_puret_a_cell_changes_its_own_window_and_the_global_token_alone():
+    block = puret_parts.EncoderBlock(puret_parts.SIZES["tiny"], side=6, shifted=False)
+    before = torch.randn(1, 37, 48)
+    after = before.clone()
+    after[0, 1 + 6 * 1 + 4] += torch.randn(48)
+    changed = (block(before) != block(after)).any(-1)[0].nonzero().flatten().tolist()
+    assert changed == [0, *(1 + 6 * row + column for row in (0, 1, 2) for column in (3, 4, 5))]
+
+
+@pytest.mark.parametrize(("side", "window", "shift"), [(12, 6, 3), (6, 3, 1), (3, 3, 0)])
+def test_shifted_windows_equal_rolling_the_grid_and_masking_what_wraps(side, window, shift):
+    module = puret_parts.WindowBias(side, heads=1, shifted=True)
+    bias, table = module()[0, 1:, 1:].tolist(), module.table.view(2 * window - 1, -1).tolist()
+    cells = list(itertools.product(range(side), repeat=2))
+    for (i, a), (j, b) in itertools.product(enumerate(cells), repeat=2):
+        rolled_together = all(
+            (p - shift) % side // window == (q - shift) % side // window for p, q in zip(a, b, strict=True)
+        )
+        wrapped = any((p < shift) != (q < shift) for p, q in zip(a, b, strict=True))
+        if rolled_together and not wrapped:
+            assert bias[i][j] == table[a[0] - b[0] + window - 1][a[1] - b[1] + window - 1]
+        else:
+            assert bias[i][j] == -np.inf

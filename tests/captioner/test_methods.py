@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cross_entropy, one_hot
+
+from seensaid.captioner.methods import METHODS, nic
+from seensaid.captioner.pairs import TrainingPairs
+from seensaid.captioner.vocabulary import END, START
+
+CAPTIONS = [[4, 5, 6, 7, 8, 9, END], [9, 4, 4, 10, END], [5, 11, 6, END], [7, 8, END], [6, END]]
+IMAGES = np.array([3, 0, 3, 1, 2])
+
+
+@pytest.fixture
+def batch(source):
+    return TrainingPairs(IMAGES, CAPTIONS).batch(np.arange(5), source)
+
+
+def predict(network, source, caption, words):
+    """The log-probabilities that follow `words`, with no cache and no batch."""
+    memory = network.encode(source[IMAGES[[caption]]])
+    return network.output(network(memory, torch.tensor([[START, *words]])))[0, -1].log_softmax(-1)
+
+
+def literal_scores(network, source):
+    entropies, tails = {}, {}
+    for n, labels in enumerate(CAPTIONS):
+        for word in range(len(labels)):
+            after = predict(network, source, n, labels[: min(word + 1, len(labels) - 1)])
+            entropies[n, word] = -(after.exp() * after).sum().item()  # Eq. 3
+            read, losses = [*labels[: word + 1], after.argmax().item()], []
+            for truth in labels[word + 2 :]:  # Eq. 4
+                following = predict(network, source, n, read)
+                losses.append(-following[truth].item())
+                read.append(following.argmax().item())
+            if losses:
+                tails[n, word] = np.mean(losses)  # Eq. 5
+
+    def one_minus_norm(values):
+        lowest, highest = min(values.values()), max(values.values())
+        return {key: 1 - (value - lowest) / (highest - lowest) for key, value in values.items()}
+
+    epsilon1, epsilon2 = one_minus_norm(entropies), one_minus_norm(tails)
+    return [(value + epsilon2.get(key, value)) / 2 for key, value in epsilon1.items()]
+
+
+def test_batched_rollouts_equal_equations_3_to_5_written_out(network, source, batch):
+    scores = nic.word_scores(network, batch)[batch.real]
+    np.testing.assert_allclose(scores, literal_scores(network, source), atol=1e-4)
+
+
+def test_equation_6_by_hand():
+    assert [nic.convergence(done) for done in (0, 0.5, 1)] == pytest.approx(
+        [0.993307, 0.5, 0.006693], abs=1e-6
+    )
+    assert nic.reliability(torch.tensor([0.0, 0.4, 1.0]), h=0.25).tolist() == pytest.approx([0.25, 0.55, 1])
+
+
+def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source, batch):
+    epsilon = nic.reliability(torch.tensor(literal_scores(network, source)), nic.convergence(0.7))[:, None]
+    predictions = torch.stack(
+        [predict(network, source, n, c[:w]) for n, c in enumerate(CAPTIONS) for w in range(len(c))]
+    )
+    labels = (
+        one_hot(batch.labels[batch.real], 12) * (1 - network.label_smoothing) + network.label_smoothing / 12
+    )
+    pseudo_labels = epsilon * labels + (1 - epsilon) * predictions.exp().detach()
+    literal = -(pseudo_labels * predictions).sum(-1).mean()
+    ours = METHODS["nic"]().loss(network, batch, 0.7)
+    assert ours.item() == pytest.approx(literal.item(), abs=1e-4)
+    gradients = (torch.autograd.grad(loss, list(network.parameters())) for loss in (ours, literal))
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+def test_one_word_captions_have_a_finite_loss(network, source):
+    batch = TrainingPairs(np.arange(2), [[4, END], [5, END]]).batch(np.arange(2), source)
+    assert METHODS["nic"]().loss(network, batch, 0.9).isfinite()
+
+
+def test_weights_follow_their_labels_into_the_loss(network, source):
+    weights = np.zeros(sum(map(len, CAPTIONS)))
+    weights[7 + 5 + 1] = 2
+    batch = TrainingPairs(IMAGES, CAPTIONS, weights).batch(np.array([4, 2, 0]), source)
+    expected = cross_entropy(predict(network, source, 2, [5]), torch.tensor(11), label_smoothing=0.1)
+    assert METHODS["plain"]().loss(network, batch, 0).item() == pytest.approx(expected.item(), abs=1e-5)
+
+
+def test_an_epoch_holds_every_pair_once():
+    images = np.array([0] * 12 + [1, 2, 2, 0])
+    batches = TrainingPairs(images, [[4, END]] * 16).shuffled(6, np.random.default_rng(0))
+    assert sorted(np.concatenate(batches)) == list(range(16))

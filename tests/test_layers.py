@@ -1,0 +1,28 @@
+import ast
+from pathlib import Path
+
+import seensaid
+
+LAYERS = [
+    {"base"},
+    {"data"},
+    {"features", "training", "metrics"},
+    {"trust"},
+    {"tagger", "captioner", "review"},
+    {"workflows"},
+    {"experiments"},
+    {"cli"},
+]
+
+
+def test_imports_point_down():
+    root = Path(seensaid.__file__).parent
+    height = {package: level for level, packages in enumerate(LAYERS) for package in packages}
+    imports = set()
+    for path in root.glob("*/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("seensaid"):
+                package = (node.module + "." + node.names[0].name).split(".")[1]
+                imports.add((path.relative_to(root).parts[0], package))
+    assert ("workflows", "trust") in imports
+    assert [(a, b) for a, b in imports if a != b and height[a] <= height[b]] == []

@@ -1,0 +1,65 @@
+"""Seeded backbones and datasets that are small enough to train on in seconds."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+COLOURS = {"red": (220, 30, 30), "green": (30, 180, 40), "blue": (30, 50, 220), "yellow": (240, 220, 30)}
+TEXT_LENGTH = 16
+_WORDS = ["<pad>", "<unk>", "a", "over", "wall", "floor", "<eos>", *COLOURS]
+
+
+def save_backbone(folder, kind):
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    layers = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    vision = layers | {"image_size": 24, "patch_size": 4}
+    text = layers | {"vocab_size": len(_WORDS), "max_position_embeddings": TEXT_LENGTH}
+    text |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 6}
+    configs = {
+        "clip": lambda: transformers.CLIPConfig(text_config=text, vision_config=vision, projection_dim=24),
+        "siglip": lambda: transformers.SiglipConfig(text_config=text, vision_config=vision),
+        "vit": lambda: transformers.ViTConfig(**vision),
+        "resnet": lambda: transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1]),
+    }
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(configs[kind]()).save_pretrained(folder)
+    preprocessing = {"size": {"height": 24, "width": 24}, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(_WORDS)}, unk_token="<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.TemplateProcessing(single="$A <eos>", special_tokens=[("<eos>", 6)])
+    wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>")
+    wrapped.save_pretrained(folder)
+    return str(folder)
+
+
+def draw_room(path, wall, floor, rng):
+    pixels = np.repeat(np.array([COLOURS[wall], COLOURS[floor]]), 12, axis=0)[:, None] + np.zeros((24, 24, 3))
+    Image.fromarray((pixels + rng.normal(0, 8, pixels.shape)).clip(0, 255).astype(np.uint8)).save(path)
+
+
+def write_rooms(folder, count, seed=0):
+    """Pictures of a wall over a floor, each of its own colour, with captions that say so."""
+    rng = np.random.default_rng(seed)
+    (folder / "images").mkdir(parents=True)
+    rows = []
+    for n in range(count):
+        wall, floor = (list(COLOURS)[index] for index in (n % 4, n // 4 % 4))
+        draw_room(folder / "images" / f"{n}.png", wall, floor, rng)
+        rows.append({"image": f"images/{n}.png", "caption": f"A {wall} wall over a {floor} floor."})
+    return write_lines(folder / "rooms.jsonl", rows)
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
