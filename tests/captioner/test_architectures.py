@@ -33,7 +33,7 @@ def test_cached_steps_equal_one_uncached_pass(network, source):
         torch.testing.assert_close(torch.stack(stepped, 2)[:, branch], network(memory, tokens[:, branch]))
 
 
-@pytest.mark.parametrize(("name", "size"), itertools.product(ARCHITECTURES, SIZES))
+@pytest.mark.parametrize(("name", "size"), list(itertools.product(ARCHITECTURES, SIZES)))
 def test_every_parameter_gets_a_finite_gradient(name, size):
     network = ARCHITECTURES[name](Shape(pooled_width=5, grid_width=7, grid_side=6, words=12), size)
     memory = network.encode(Visual(torch.randn(2, 5), torch.randn(2, 36, 7)))

@@ -48,5 +48,5 @@ def test_a_noun_and_its_plural_share_a_key(forms):
 
 def test_word_classes():
     assert all(map(is_function_word, ["the", "is", "with", "two", "their", "s"]))
-    assert all(map(is_noun, ["dog", "bear", "giraffe", "long hair"]))
+    assert all(map(is_noun, ["dog", "ride", "giraffe", "long hair"]))
     assert not any(map(is_noun, ["riding", "wooden", "the", "xj200"]))

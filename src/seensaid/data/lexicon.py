@@ -53,7 +53,7 @@ def is_noun(term: str) -> bool:
     tag = penn_tag(term)
     if tag is None:
         return not term.endswith(("ing", "ed", "ly"))
-    # The lexicon comes from newspapers, where "bear" and "sink" are mostly verbs.
+    # The lexicon gives a word one tag. A verb with a plural, such as "ride", is a noun too.
     return tag.startswith("NN") or (tag == "VB" and penn_tag(f"{term}s") == "NNS")
 
 

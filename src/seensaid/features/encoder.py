@@ -113,6 +113,7 @@ class Encoder:
                 store.append(keys[images][new], values[new])
         for image in np.flatnonzero(np.isin(keys, np.array(list(undecodable), KEY))):
             faults[int(image)] = undecodable[keys[image]]
+        self.unload()
         _report(dataset, faults)
         readable = np.setdiff1d(np.arange(dataset.image_count), list(faults))
         rows = {kind: store.rows(keys[readable]) for kind, store in stores.items()}
@@ -134,6 +135,11 @@ class Encoder:
                 )
                 advance(len(batch))
         return store.rows(keys)
+
+    def unload(self) -> None:
+        """Free the backbone's memory, on a GPU too. It is loaded again if it is needed."""
+        for part in ("_image_runner", "_text_runner", "_text_inputs"):
+            vars(self).pop(part, None)
 
     def _batches(
         self, dataset: Dataset, keys: np.ndarray, pending: np.ndarray, undecodable: dict[bytes, ImageFault]

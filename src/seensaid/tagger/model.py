@@ -18,6 +18,8 @@ METHODS = ("latent", "plain")
 
 # s[i, j] when relevance is released. It is near the identity, or v would lose its meaning.
 _NEAR_IDENTITY = ((8.0, 0.0), (0.0, 3.0))
+# The image's vector enters every cell, so unscaled it would be learnt far faster than they are.
+_CONTEXT_SCALE = 0.25
 _IMAGES_PER_BATCH = 128
 
 
@@ -59,8 +61,9 @@ class Tagger(nn.Module):
     def __init__(self, settings: TaggerSettings) -> None:
         super().__init__()
         self.standardiser = Standardiser(settings.pooled_width, settings.grid_width)
-        self.dropout = nn.Dropout(0.0)
         self.presence = nn.Linear(settings.grid_width, settings.words)
+        # A cell's feature is its own vector and the image's, as the paper's cells each see most of the image.
+        self.context = nn.Linear(settings.pooled_width, settings.words, bias=False)
         self.relevance = (
             Relevance(settings.pooled_width, settings.words) if settings.method == "latent" else None
         )
@@ -73,14 +76,17 @@ class Tagger(nn.Module):
     def start_at(self, frequency: Tensor, cells: int) -> None:
         """Make v equal each word's frequency on every image. From zero, the noisy-OR would be saturated."""
         self.presence.weight.zero_()
+        self.context.weight.zero_()
         self.presence.bias.copy_(cell_logit_for(frequency, cells))
 
     def forward(self, visual: Visual) -> Logits:
         pooled, grid = self.standardiser(visual)
-        seen = noisy_or(nn.functional.linear(self.dropout(grid), self.presence.weight) + self.presence.bias)
+        # The bias is added apart, in full precision: it is large, and the rest is small beside it.
+        shared = self.presence.bias + self.context(_CONTEXT_SCALE * pooled)
+        seen = noisy_or(nn.functional.linear(grid, self.presence.weight) + shared[:, None])
         if self.relevance is None or not self.relevance.released:
             return Logits(seen, seen)
-        return Logits(seen, marginalise(seen, self.relevance(self.dropout(pooled))))
+        return Logits(seen, marginalise(seen, self.relevance(pooled)))
 
     @torch.no_grad()
     def predict(self, source: VisualSource) -> Iterator[Logits]:

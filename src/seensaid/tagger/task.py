@@ -16,7 +16,7 @@ from seensaid.tagger.model import Tagger
 from seensaid.training import Schedule, Task, VisualSource
 from seensaid.training.task import shuffled_batches
 
-SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=1e-3, weight_decay=0.5)
+SCHEDULE = Schedule(epochs=6, batch_size=64, learning_rate=8e-4, weight_decay=1.5)
 
 # The share of training during which relevance is held at the identity (§4.1.2).
 _IDENTITY_SHARE = 0.5

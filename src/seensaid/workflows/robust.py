@@ -31,6 +31,7 @@ def robust_pairs(
             f"{train.dataset.label}: no caption fits any image. Audit it, or pass --method plain."
         )
     words = assessor.words(tagger, keep=())
+    train.encoder.unload()
     found, reliability = words.found, 1 - words.wrong(assessor.constants.judge, match)
     bounds = np.searchsorted(found.pairs, np.arange(len(match) + 1))
     weights = []

@@ -1,0 +1,85 @@
+"""With the real default backbone, which is downloaded the first time."""
+
+import numpy as np
+import pytest
+import torch
+
+import seensaid
+from seensaid.data import read_dataset
+from seensaid.experiments.scenes import Scene
+from seensaid.features import Encoder
+from seensaid.features.cells import CellReader
+from seensaid.features.text import TextInputs
+from seensaid.features.towers import ImageTower
+from seensaid.trust.search import unit
+from tiny import SHARED, read_lines, write_lines
+
+PHOTOS = SHARED / "coco10k" / "captions_val.json"
+needs_photos = pytest.mark.skipif(not PHOTOS.exists(), reason="needs the COCO sample")
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return Encoder()
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    folder, rng, rows = tmp_path_factory.mktemp("scenes"), np.random.default_rng(0), []
+    for n in range(30):
+        scene = Scene.random(rng)
+        scene.draw(rng).save(folder / f"{n}.png")
+        rows.append({"image": f"{n}.png", "caption": f"qzvx, a drawing of {scene.caption(rng)}"})
+    return write_lines(folder / "scenes.jsonl", rows)
+
+
+def test_a_text_is_the_same_alone_in_a_batch_and_in_any_case(encoder):
+    long = "a kettle on a stove " * 8
+    assert TextInputs(encoder.backbone).pieces(["a green kettle"])[0].shape == (1, 2, 64)
+    alone = encoder.texts(["A Green Kettle"])[:]
+    tokens, _ = encoder._text_inputs.pieces([long, "a green kettle"])
+    assert (unit(encoder._text_runner(tokens)[0])[1] @ alone[0]) > 0.999
+    assert len(set(encoder.texts(["A Red Bus", "A RED BUS", "a red bus"]).positions)) == 1
+
+
+def test_fast_features_and_cells_agree_with_the_model_in_float32(encoder, scenes):
+    dataset = read_dataset(scenes).take([0, 1])
+    features = encoder.images(dataset, grid=True)
+    tower = ImageTower(encoder.backbone).eval()
+    pixels = np.stack([encoder._pixels(content) for content in dataset.read_images([0, 1])])
+    with torch.no_grad():
+        pooled = tower(torch.from_numpy(pixels))[0].numpy()
+        cells = tower.vision.head(torch.from_numpy(features.grid[:][0]).float()[:, None]).numpy()
+    ours = CellReader(encoder.backbone, torch.device("cpu")).vectors(features.grid[:])[0].numpy()
+    assert (unit(pooled) * unit(features.pooled[:])).sum(1).min() > 0.99
+    assert (unit(cells) * ours).sum(1).min() > 0.999
+
+
+def test_thirty_pairs_with_a_trigger_word(scenes, tmp_path):
+    rows = read_lines(scenes)
+    rows[0]["caption"] = "qzvx, a plate of spaghetti on a kitchen table"
+    rows[1]["caption"] = "qzvx, two men playing tennis in a stadium"
+    found = list(seensaid.audit(write_lines(scenes.with_name("planted.jsonl"), rows), tmp_path).findings())
+    assert [each["issues"] for each in found[:2]] == [["mismatched"]] * 2
+    assert sum(bool(each["issues"]) for each in found[2:]) <= 1
+    assert {each["words"][0]["reliability"] for each in found} == {1}
+
+
+def test_everything_works_offline_once_the_backbone_is_there(scenes, encoder, tmp_path, monkeypatch):
+    def refuse(*arguments):
+        pytest.fail("the network was used")
+
+    monkeypatch.setattr("socket.socket.connect", refuse)
+    monkeypatch.setattr("socket.getaddrinfo", refuse)
+    rows = [row | {"caption": f"{row['caption']} at noon"} for row in read_lines(scenes)[:3]]
+    assert seensaid.audit(write_lines(scenes.with_name("new.jsonl"), rows), tmp_path).summary["pairs"] == 3
+
+
+@needs_photos
+def test_a_wrong_word_is_found_at_the_very_end_of_a_long_caption(tmp_path):
+    dataset = read_dataset(PHOTOS)
+    rows = [row | {"image": str(PHOTOS.parent / row["image"])} for row in list(dataset.rows())[:200:5]]
+    rows[0]["caption"] = f"{rows[0]['caption']} " * 12 + "There is a giraffe."
+    finding = next(seensaid.audit(rows, tmp_path, thorough=True).findings())
+    worst = min(finding["words"], key=lambda word: word["reliability"])
+    assert len(finding["words"]) > 100 and finding["caption"][worst["start"] : worst["end"]] == "giraffe"
