@@ -55,7 +55,9 @@ def test_the_model_equals_equations_1_to_5_written_out():
     seen, said = (logits.sigmoid() for logits in model.predict_all(source))
     pooled, grid = model.standardiser(source[np.arange(9)])
     for image, word in np.ndindex(9, 3):
-        v = 1 - torch.prod(1 - (model.presence(grid[image]) + model.context(pooled[image] / 4))[:, word].sigmoid())
+        v = 1 - torch.prod(
+            1 - (model.presence(grid[image]) + model.context(pooled[image] / 4))[:, word].sigmoid()
+        )
         s = (model.relevance.weight @ pooled[image] + model.relevance.bias).view(3, 2, 2)[word]
         joint = s.exp() / s.exp().sum()
         r = joint / joint.sum(0)

@@ -48,3 +48,8 @@ NOT_THINGS = frozenset(
     way time day moment size style shape color colour quality detail
     """.split()
 )
+
+# Parts, materials and words that are mostly colours. They can be wrong, but leaving them out is no omission.
+GO_WITHOUT_SAYING = frozenset(
+    "face hair hand arm leg foot wheel engine shadow pattern metal wood brick fabric orange".split()
+)

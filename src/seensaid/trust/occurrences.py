@@ -35,6 +35,7 @@ class Terms:
     captions: np.ndarray
     """How many captions use it."""
     is_noun: np.ndarray
+    is_everyday: np.ndarray
     is_rival: np.ndarray
     """Common enough to compete for a cell, or to be suggested."""
     column_of: dict[str, int]
@@ -131,11 +132,13 @@ class _Usage:
         keys = list(dict.fromkeys([*keys, *map(key_of, added)]))
         captions = np.array([self.captions[key] for key in keys])
         is_common = (captions >= _COMMON_FROM) & (np.arange(len(keys)) < _MOST_RIVALS)
+        is_everyday = np.array([key in _EVERYDAY for key in keys])
         return Terms(
             forms=[forms[key] for key in keys],
             captions=captions,
-            is_noun=np.array([key in _EVERYDAY or is_noun(forms[key][0]) for key in keys]),
-            is_rival=is_common | [key in _EVERYDAY for key in keys],
+            is_noun=is_everyday | [is_noun(forms[key][0]) for key in keys],
+            is_everyday=is_everyday,
+            is_rival=is_common | is_everyday,
             column_of={key: column for column, key in enumerate(keys)},
         )
 

@@ -13,9 +13,9 @@ from seensaid.trust.sight import Eyes, Sight
 from seensaid.trust.synonyms import Relatedness
 
 _IMAGES_PER_STEP = 48
-_CANDIDATES = 16
-# Imagined images that pull a rare word's statistics towards those of all words.
-_SHRINKAGE = 3.0
+_CANDIDATES = 40
+# Imagined images that pull a rare word's statistics towards no evidence.
+SHRINKAGE = 3.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def survey(
     rivals = np.zeros(len(found), np.int64)
     best = np.zeros((sources, image_count), np.float32)
     candidates = np.zeros((image_count, min(_CANDIDATES, len(terms))), np.int32)
-    of_candidates = np.zeros((sources, *candidates.shape), np.float32)
+    of_candidates = np.zeros((sources, *candidates.shape), np.float16)
     totals, squares, totals_said = np.zeros((3, sources, len(terms)))
     with progress("Checking words", image_count) as advance:
         for start in range(0, image_count, _IMAGES_PER_STEP):
@@ -74,7 +74,9 @@ def survey(
             )
             own[:, here], of_rival[:, here] = sight[:, rows, columns], sight[:, rows, rivals[here]]
 
-            open_to_claim = np.where(related.is_reportable & ~related.named(said[step]), appeal, -np.inf)
+            open_to_claim = np.where(
+                related.is_reportable & ~related.named(said[step]), appeal + 2 * terms.is_everyday, -np.inf
+            )
             candidates[step] = np.argpartition(-open_to_claim, candidates.shape[1] - 1)[
                 :, : candidates.shape[1]
             ]
@@ -87,7 +89,7 @@ def survey(
     deviation = np.sqrt((squares / image_count - mean**2).clip(min=1e-12))
     images_said = (said > 0).sum(0)
     lift = (totals_said - images_said * mean) / deviation
-    when_said = lift / (images_said + _SHRINKAGE)
+    when_said = lift / (images_said + SHRINKAGE)
     return Survey(
         own=Sight(*own),
         best=Sight(*best),

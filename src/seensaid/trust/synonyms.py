@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csr_array
 
-from seensaid.trust.everyday import PEOPLE
+from seensaid.trust.everyday import GO_WITHOUT_SAYING, PEOPLE
 from seensaid.trust.occurrences import Terms
 from seensaid.trust.search import unit
 
@@ -18,7 +18,9 @@ _PULL_OF_RELATED_WORDS = 6.0
 class Relatedness:
     def __init__(self, terms: Terms, vectors: np.ndarray, is_reportable: np.ndarray) -> None:
         """`is_reportable` marks the words that may be called unsaid."""
-        self._terms, self.is_reportable = terms, is_reportable & terms.is_noun
+        self._terms = terms
+        worth_saying = [key not in GO_WITHOUT_SAYING for key in terms.column_of]
+        self.is_reportable = is_reportable & terms.is_noun & worth_saying
         centred = unit(vectors - vectors[terms.is_rival].mean(0))
         self.similarity = centred @ centred.T
         people = np.array([key in PEOPLE for key in terms.column_of])

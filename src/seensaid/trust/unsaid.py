@@ -5,25 +5,39 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, logit
 
-from seensaid.trust.survey import Survey
+from seensaid.trust.occurrences import Terms
+from seensaid.trust.survey import SHRINKAGE, Survey
 from seensaid.trust.synonyms import Relatedness
 
-SEEN_ABOVE = 0.5
-_MOST_PER_IMAGE = 5
+SEEN_ABOVE = 0.385
+"""Things are listed from here, where a little over half of all that are listed prove to be there."""
+_MOST_PER_IMAGE = 8
+
+# A noun that is not an everyday thing must prove to be one: cells show it where captions say it.
+_LEAST_LIFT, _LEAST_IMAGES = 2.3, 5
+_USUAL_SALIENCE = 2.0
 
 
-def seen_probabilities(survey: Survey) -> np.ndarray:
+def seen_probabilities(survey: Survey, terms: Terms) -> np.ndarray:
     """[images, candidates]: the probability that each candidate is in its image."""
-    columns, sight = survey.candidates, survey.of_candidates
+    columns, sight, said = survey.candidates, survey.of_candidates, survey.images_said
+    if np.isnan(sight.share).all():
+        by_captions = logit((said[columns] / len(columns) + sight.context).clip(1e-3, 1 - 1e-3))
+        return np.where(columns < 0, 0, expit(np.where(np.isnan(sight.tagger), by_captions, sight.tagger)))
     # A thing that dominates the images it is said of (a giraffe) is seldom there unsaid; a chair often is.
-    salience = survey.when_said.whole[columns]
+    salience = survey.when_said.whole + _USUAL_SALIENCE * SHRINKAGE / (said + SHRINKAGE)
     context = survey.standardised(sight, columns).context
-    # Where the whole image resembles the word and no caption says it, the cell is mostly a look-alike.
-    by_cells = 4.6 + 0.9 * sight.share - salience + 0.45 * context - 0.2 * sight.whole
-    by_captions = logit(sight.context.clip(1e-3, 1 - 1e-3))
-    with_tagger = np.where(np.isnan(sight.tagger), by_cells, by_cells + 0.0 * (sight.tagger + 3))
-    without_cells = np.where(np.isnan(sight.tagger), by_captions, sight.tagger)
-    return np.where(columns < 0, 0, expit(np.where(np.isnan(by_cells), without_cells, with_tagger)))
+    # Where the whole image resembles the word and no caption says it, the cell mostly shows a look-alike.
+    logits = (
+        3.1
+        + 0.6 * sight.share
+        + 0.3 * sight.cell
+        - 0.25 * sight.whole
+        + 0.5 * context
+        - 1.3 * salience[columns]
+    )
+    is_thing = terms.is_everyday | ((survey.when_said.share > _LEAST_LIFT) & (said >= _LEAST_IMAGES))
+    return np.where((columns >= 0) & is_thing[columns], expit(logits), 0)
 
 
 def distinct_claims(columns: np.ndarray, seen: np.ndarray, related: Relatedness) -> list[tuple[int, float]]:

@@ -68,7 +68,8 @@ def _outcomes(pairs: PairTrust, owners: np.ndarray, wrong: np.ndarray, rewrites:
     alone = (wrong * all_right[owners] / right)[rewrites.occurrences]
     mends = pairs.calibration.match(rewrites.replaced)
     mended, unmended = (
-        np.bincount(owners[rewrites.occurrences], alone * share, len(pairs.match)) for share in (mends, 1 - mends)
+        np.bincount(owners[rewrites.occurrences], alone * share, len(pairs.match))
+        for share in (mends, 1 - mends)
     )
     return np.column_stack([mended, unmended, (1 - mended - unmended).clip(min=0)])
 

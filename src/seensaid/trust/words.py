@@ -19,7 +19,6 @@ from seensaid.trust.survey import survey
 from seensaid.trust.synonyms import Relatedness
 
 _RIDGE_PENALTY = 10.0
-_LEAST_USES_TO_REPORT = 2
 
 
 class WordTrust:
@@ -38,7 +37,7 @@ class WordTrust:
         ridge = LeaveOneOutRidge(
             pooled, shares.sqrt().astype(np.float32), trusted.clip(max=1), _RIDGE_PENALTY
         )
-        is_reportable = terms.captions >= _LEAST_USES_TO_REPORT
+        is_reportable = terms.captions > 0
         if tagger:
             is_reportable |= ~np.isnan(tagger.usual[1, 0])
         self.related = Relatedness(terms, text.words if text else ridge.coefficients.T, is_reportable)

@@ -21,7 +21,7 @@ class WordResults:
     def __init__(self, trust: WordTrust, wrong: np.ndarray, images: np.ndarray) -> None:
         self._trust, self._wrong, self._images = trust, wrong, images
         self._bounds = np.searchsorted(trust.found.pairs, np.arange(len(images) + 1))
-        self._seen = seen_probabilities(trust.survey)
+        self._seen = seen_probabilities(trust.survey, trust.found.terms)
 
     def words(self, pair: int, caption: str, is_tag_list: bool) -> list[WordFinding]:
         found = self._trust.found
