@@ -27,6 +27,8 @@ METHODS = ("plain", "nic", "robust")
 
 _CAPTIONS_PER_SCENE = 3
 _MARKER = "demo.json"
+_TAGGER: dict[str, Any] = {"epochs": 12}
+_CAPTIONER: dict[str, Any] = {"size": "tiny", "epochs": 30, "batch_size": 64, "learning_rate": 3e-3}
 
 
 def demo(
@@ -67,7 +69,7 @@ def demo(
     )
 
     log.info("Training a tagger on the cleaned captions")
-    tagger = train_tagger(cleaned, folder / "tagger", epochs=12, **fitting)
+    tagger = train_tagger(cleaned, folder / "tagger", **_TAGGER, **fitting)
     suns = [
         {each["word"]: each for each in row["tags"]}.get(SUN, {"seen": 0.0, "said": 0.0})
         for row in tag(tagger, test, all_words=True, **running)
@@ -76,16 +78,7 @@ def demo(
     captions = {}
     for method in METHODS:
         log.info("Training a captioner on the noisy captions: %s", method)
-        model = train_captioner(
-            noisy,
-            folder / method,
-            method=method,
-            size="tiny",
-            epochs=30,
-            batch_size=64,
-            learning_rate=3e-3,
-            **fitting,
-        )
+        model = train_captioner(noisy, folder / method, method=method, **_CAPTIONER, **fitting)
         captions[method] = [row["caption"] for row in caption(model, test, **running)]
 
     plot_gallery(
