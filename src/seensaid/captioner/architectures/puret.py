@@ -23,9 +23,10 @@ class Size:
     dropout: float
 
 
+# A saved model names its size, so a size never changes once it is released.
 SIZES = {
     "tiny": Size(width=48, heads=2, feed_forward=96, encoder_blocks=2, decoder_blocks=2, dropout=0.0),
-    "small": Size(width=256, heads=4, feed_forward=512, encoder_blocks=2, decoder_blocks=2, dropout=0.1),
+    "small": Size(width=192, heads=4, feed_forward=384, encoder_blocks=2, decoder_blocks=2, dropout=0.1),
     "paper": Size(width=512, heads=8, feed_forward=2048, encoder_blocks=3, decoder_blocks=3, dropout=0.1),
 }
 
