@@ -91,9 +91,8 @@ class Planter:
             len(allowed),
             p=softmax(np.where(allowed, related.similarity[column] / 0.1, -np.inf).astype(float)),
         )
-        return caption[:start] + inflected(found.terms.forms[wrong], caption[start:end]) + caption[
-            end:
-        ], start
+        planted = inflected(found.terms.forms[wrong], caption[start:end])
+        return caption[:start] + planted + caption[end:], start
 
 
 def fit_scale(encoded: EncodedPairs, rng: np.random.Generator) -> CosineScale:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from tiny import SHARED, read_lines, write_lines
 
 import seensaid
 from seensaid.data import read_dataset
@@ -12,7 +13,6 @@ from seensaid.features.cells import CellReader
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import ImageTower
 from seensaid.trust.search import unit
-from tiny import SHARED, read_lines, write_lines
 
 PHOTOS = SHARED / "coco10k" / "captions_val.json"
 needs_photos = pytest.mark.skipif(not PHOTOS.exists(), reason="needs the COCO sample")

@@ -39,8 +39,8 @@ def test_the_best_epoch_is_kept_or_without_validation_the_last():
     scores = [epoch.validation for epoch in fit(validated, schedule)]
     fit(unvalidated, schedule)
     assert validated.validate() == max(scores) == scores[1]
-    # Adam moves by the rate at each of 100 steps, and the rate averages half its peak.
-    assert unvalidated.model.bias.item() == pytest.approx(5, abs=0.01)
+    # Adam moves by the rate at each of 4 × 26 steps, and the rate averages half its peak.
+    assert unvalidated.model.bias.item() == pytest.approx(5.2, abs=0.01)
 
 
 def test_the_rate_rises_and_falls_to_zero():

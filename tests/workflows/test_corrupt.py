@@ -60,8 +60,9 @@ def test_the_seed_decides_the_noise(data, tmp_path):
 def test_lookalikes_come_from_the_nearest_images(data, backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("seensaid.workflows.corruption._LOOKALIKES", 1)
     answers = corrupt(data, tmp_path / "out.jsonl", "lookalike", backbone=backbone)[2]
-    rooms = [(n // 2 % 16, int(a["source_id"]) // 2 % 16) for n, a in enumerate(answers) if a["noise"]]
-    assert all(own == source for own, source in rooms)
+    moves = [(n, int(answer["source_id"])) for n, answer in enumerate(answers) if answer["noise"]]
+    colours = [{n // 2 % 4, n // 8 % 4} for n in range(80)]
+    assert len(moves) == 40 and all(colours[own] == colours[source] for own, source in moves)
 
 
 def test_asymmetric_noise_needs_objects(data, tmp_path):

@@ -29,7 +29,9 @@ def test_a_tagger_sees_the_colours_of_new_images(tagger, new_rooms):
         assert seen == {"wall", "floor", *(colour for colour in COLOURS if colour in row["caption"])}
 
 
-def test_a_taggers_figures_equal_scikit_learns(tagger, new_rooms, tmp_path):
+def test_a_taggers_figures_equal_scikit_learns(rooms, new_rooms, backbone, tmp_path):
+    # Briefly trained, so that no two printed probabilities round to the same.
+    tagger = seensaid.train_tagger(rooms, tmp_path / "tagger", backbone=backbone, epochs=1)
     rows = read_lines(new_rooms)
     warm = np.arange(len(rows)) % 3 == 0
     labels = [
@@ -52,8 +54,8 @@ def test_a_taggers_figures_equal_scikit_learns(tagger, new_rooms, tmp_path):
     presence = average_precision_score(
         warm, [max(each["red"]["seen"], each["yellow"]["seen"]) for each in tags]
     )
-    assert result["word_map"] == pytest.approx(np.mean(words), abs=0.02)
-    assert result["presence_map"] == pytest.approx(presence, abs=0.02)
+    assert result["word_map"] == pytest.approx(np.mean(words), abs=0.002)
+    assert result["presence_map"] == pytest.approx(presence, abs=0.002)
 
 
 def test_words_with_few_examples_are_listed_and_keep_their_columns(backbone, tmp_path, caplog):

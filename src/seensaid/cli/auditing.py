@@ -30,6 +30,7 @@ def audit(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Find mismatched pairs, wrong words and what is left unsaid."""
-    result = seensaid.audit(**locals() | {"keep": keep or ()})
+    keep = keep or []
+    result = seensaid.audit(**locals())
     print(result.verdict, *result.summary["notes"], sep="\n")
     print(f"Review the findings in {result.folder / 'report.html'}")

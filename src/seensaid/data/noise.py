@@ -84,7 +84,7 @@ def lookalike(
 def wrong_word(dataset: Dataset, count: int, rng: np.random.Generator) -> dict[int, Change]:
     """Replace one noun of a caption by a common noun that none of its image's captions has."""
     nouns = [term for term in commonest(caption_terms(dataset), _REPLACEMENT_WORDS) if is_noun(term)]
-    said = defaultdict(set)
+    said: dict[int, set[str]] = defaultdict(set)
     for image, terms in zip(dataset.image_index, caption_terms(dataset), strict=True):
         said[image].update(map(singular, terms))
     changes = {}

@@ -53,9 +53,8 @@ class TaggerTask(Task):
             self.model.relevance.released.fill_(done >= _IDENTITY_SHARE)
         with mixed_precision(self._train.source.device):
             said = self.model(self._train.source[batch]).said
-        return binary_cross_entropy_with_logits(
-            said, self._train.said(batch).to(said), reduction="sum"
-        ) / len(batch)
+        truth = self._train.said(batch).to(said)
+        return binary_cross_entropy_with_logits(said, truth, reduction="sum") / len(batch)
 
     def validate(self) -> float | None:
         if self._validation is None or self._validation.counts.nnz == 0:

@@ -27,6 +27,9 @@ _LEAST_EXCESS_OVER_TAIL = 0.04
 
 # A true caption can beat its rivals by far, but seldom loses by much.
 _MARGIN_SKEW = 2.0
+# Where captions repeat, margins fall in clumps. The bell keeps this share of a null's width, so that it
+# cannot shrink onto one clump.
+_NARROWEST_BELL = 0.3
 
 
 class Bell(NamedTuple):
@@ -105,8 +108,10 @@ def _fit_against(margins: np.ndarray, nulls: list[Null]) -> Curve:
     # Start from the pairs that no null explains, or the bell could settle on the noise.
     match = (margins >= max(np.quantile(null.margins, 0.75) for null in nulls)) + 1e-9
     counts = np.array([match.sum(), *[(match < 0.5).sum() / len(nulls)] * len(nulls)])
+    narrowest = _NARROWEST_BELL * min(float(null.margins.std()) for null in nulls)
     for _ in range(_ROUNDS):
-        bell = Bell.fit(margins, match)
+        mean, deviation = Bell.fit(margins, match)
+        bell = Bell(mean, max(deviation, narrowest))
         densities = [
             bell.log_density(grid, _MARGIN_SKEW),
             *(_log_density(null, match, grid) for null in nulls),
@@ -128,9 +133,8 @@ def _expectation(
     match[middle:] = np.maximum.accumulate(match[middle:])
     kinds = softmax(np.array(log_densities[1:]) + np.log(counts + prior)[1:, None], axis=0)
     bins = np.searchsorted((grid[1:] + grid[:-1]) / 2, scores)
-    return Curve(grid, match), np.vstack([match, (1 - match) * kinds]) @ np.bincount(
-        bins, minlength=len(grid)
-    )
+    histogram = np.bincount(bins, minlength=len(grid))
+    return Curve(grid, match), np.vstack([match, (1 - match) * kinds]) @ histogram
 
 
 def _log_density(null: Null, match: np.ndarray, grid: np.ndarray) -> np.ndarray:

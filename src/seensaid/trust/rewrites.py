@@ -33,11 +33,8 @@ def rewrite(
 ) -> Rewrites:
     shortened, replaced = [], []
     for occurrence in chosen:
-        caption, start, end = (
-            caption_of(found.pairs[occurrence]),
-            found.starts[occurrence],
-            found.ends[occurrence],
-        )
+        caption = caption_of(found.pairs[occurrence])
+        start, end = found.starts[occurrence], found.ends[occurrence]
         rival = inflected(found.terms.forms[rivals[occurrence]], like=caption[start:end])
         shortened.append(caption[:start] + caption[end:])
         replaced.append(caption[:start] + rival + caption[end:])

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from seensaid.base.progress import progress
 from seensaid.trust.occurrences import Occurrences
+from seensaid.trust.search import top
 from seensaid.trust.sight import Eyes, Sight
 from seensaid.trust.synonyms import Relatedness
 
@@ -77,9 +78,7 @@ def survey(
             open_to_claim = np.where(
                 related.is_reportable & ~related.named(said[step]), appeal + 2 * terms.is_everyday, -np.inf
             )
-            candidates[step] = np.argpartition(-open_to_claim, candidates.shape[1] - 1)[
-                :, : candidates.shape[1]
-            ]
+            candidates[step] = top(open_to_claim, _CANDIDATES)[1]
             of_candidates[:, step] = np.take_along_axis(sight, candidates[None, step], axis=2)
             closed = np.isinf(np.take_along_axis(open_to_claim, candidates[step], axis=1))
             candidates[step] = np.where(closed, -1, candidates[step])

@@ -90,10 +90,8 @@ class Assessor:
 
     def _tagger_view(self, tagger: LoadedTagger, terms: Terms) -> TaggerView:
         features = tagger.encoder.images(self.encoded.dataset, grid=True).take(self.first_images)
-        source, familiar = (
-            visual_source(tagger.encoder, features),
-            tagger.network.was_trained_on(features.keys),
-        )
+        source = visual_source(tagger.encoder, features)
+        familiar = tagger.network.was_trained_on(features.keys)
         if familiar.any():
             log.warning(
                 "The tagger was trained on %d of these images, and does not judge them.", familiar.sum()

@@ -106,16 +106,13 @@ def wilson_interval(share: float, count: int) -> tuple[float, float]:
     """The 95% interval of a share that was measured on `count` random pairs."""
     pull = 1.96**2 / count
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max(0.0, float((share + pull / 2 - reach) / (1 + pull))), min(
-        1.0, float((share + pull / 2 + reach) / (1 + pull))
-    )
+    lowest, highest = ((share + pull / 2 + np.array([-reach, reach])) / (1 + pull)).clip(0, 1).tolist()
+    return lowest, highest
 
 
 def _notes(assessor: Assessor) -> tuple[str, ...]:
-    calibration, notes = (
-        assessor.pairs.calibration,
-        ["Every score is held out: no model judged an image that it was fitted on."],
-    )
+    calibration = assessor.pairs.calibration
+    notes = ["Every score is held out: no model judged an image that it was fitted on."]
     if not assessor.encoded.encoder.backbone.has_text:
         notes.append("This backbone has no text side, so matching was learned from the dataset alone.")
     if calibration.by_margin is None and calibration.by_cosine is None:

@@ -51,9 +51,9 @@ class Splits:
                 self.validation.image_count,
             )
         train = EncodedPairs.encode(encoder, self.train, grid=True)
-        return train, None if self.validation is None else EncodedPairs.encode(
-            encoder, self.validation, grid=True
-        )
+        if self.validation is None:
+            return train, None
+        return train, EncodedPairs.encode(encoder, self.validation, grid=True)
 
 
 def _of_some_images(dataset: Dataset, count: int, rng: np.random.Generator) -> np.ndarray:
