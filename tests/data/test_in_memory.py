@@ -1,5 +1,6 @@
 """Records, DataFrames and Hugging Face datasets."""
 
+import datasets
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,7 +33,6 @@ def test_images_in_memory_are_read_and_copied_to_parquet(tmp_path):
 
 
 def test_a_hugging_face_dataset_gives_its_images_still_encoded():
-    datasets = pytest.importorskip("datasets")
     table = datasets.Dataset.from_dict(
         {"image": [{"bytes": b, "path": None} for b in (b"A", b"B")], "text": ["x", "y"]}
     )
