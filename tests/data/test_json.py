@@ -6,7 +6,7 @@ import pytest
 from data.builders import contents_of, pairs_in, put, put_json, put_lines
 
 from seensaid import InputError
-from seensaid.data import ReadOptions, read_dataset
+from seensaid.data import ReadOptions, read_dataset, write_dataset
 
 COCO = {
     "images": [{"id": 5, "file_name": "a.jpg"}, {"id": 6, "file_name": "b.jpg"}],
@@ -89,6 +89,14 @@ def test_the_karpathy_split_is_chosen_by_name(tmp_path):
 )
 def test_every_layout_gives_the_same_pairs_under_any_name(tmp_path, name, text):
     assert pairs_in(put(tmp_path / name, text)) == [("a.jpg", "one"), ("b.jpg", "two")]
+
+
+def test_a_key_that_names_no_file_is_no_pair_and_reaches_the_copy(tmp_path):
+    document = {"info": {"version": 2}, "a.jpg": "one", "remarks": "checked"}
+    dataset = read_dataset(put(tmp_path / "d.json", json.dumps(document, indent=1)))
+    assert pairs_in(dataset) == [("a.jpg", "one")]
+    write_dataset(dataset, tmp_path / "copy.json")
+    assert json.loads((tmp_path / "copy.json").read_text()) == document
 
 
 def test_beside_a_list_of_captions_the_id_names_the_image(tmp_path):

@@ -16,6 +16,7 @@ SAVED_AS = {
     "no header": TSV,
     "caption first": "".join(f"{caption}\t{image}\n" for image, caption in PAIRS),
     "kaggle flickr30k": "image_name| comment_number| comment\n" + TSV.replace("\t", "| 0| "),
+    "padded, no header": CSV.replace(".jpg,A", ".jpg, A").partition("\n")[2],
     "flickr tokens": TSV.replace("\t", "#0\t"),
     "flickr tokens, quoted": CSV.replace(".jpg", ".jpg#0").partition("\n")[2],
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
@@ -50,6 +51,19 @@ def test_an_open_quote_in_a_tsv_is_text(tmp_path, line, fourth):
     captions = ["a dog", '"Open late sign on a door', "a cat", fourth, "a bus"]
     path = put(tmp_path / "data.tsv", "".join(line.format(*pair) for pair in enumerate(captions)))
     assert pairs_in(path) == [(f"{n}.jpg", caption) for n, caption in enumerate(captions)]
+
+
+def test_an_open_quote_merges_no_rows_where_images_are_named_by_id(tmp_path):
+    path = put(tmp_path / "data.tsv", 'image\tcaption\n7\t"Open late\n8\ta ruler of 12"\n')
+    assert pairs_in(path) == [("7", '"Open late'), ("8", 'a ruler of 12"')]
+
+
+@pytest.mark.parametrize(("name", "separator"), [("d.tsv", "\t"), ("d.csv", ",")])
+def test_a_copy_is_refused_if_a_caption_would_be_read_as_a_row(tmp_path, name, separator):
+    dataset = read_dataset(put(tmp_path / name, TSV.replace(",", "").replace("\t", separator)))
+    with pytest.raises(InputError, match="line 3 would be misread"):
+        write_dataset(dataset, tmp_path / "out", keep=[0, 2], captions={2: f"one\nz.jpg{separator}two"})
+    assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_a_first_caption_may_span_lines(tmp_path):

@@ -6,7 +6,8 @@ import ast
 import csv
 import json
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,11 +15,13 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from seensaid.base.errors import InputError
 from seensaid.data.formats.columns import LIST_COLUMNS, list_columns, match_column
 from seensaid.data.formats.records import Record, RecordSource
 from seensaid.data.formats.source import Edits, some_of
-from seensaid.data.formats.table_shape import SEPARATORS, TableShape, filled, names_an_image
+from seensaid.data.formats.table_shape import SEPARATORS, TableShape, filled, find_shape, names_an_image
 from seensaid.data.formats.text import open_for_writing, read_lines
 from seensaid.data.options import ReadOptions
 
@@ -31,6 +34,7 @@ class Delimited(RecordSource):
     def __init__(self, path: Path, options: ReadOptions, shape: TableShape) -> None:
         super().__init__(path, options)
         self.shape = shape
+        self._given_options = options
         if shape.separator == "\t" and self.format == "csv":
             self.format = "tsv"
         width = max(map(len, shape.sample), default=0)
@@ -80,10 +84,38 @@ class Delimited(RecordSource):
             self.notes.append(f"lines left out for having no image and no caption: {some_of(other_lines)}")
 
     def write(self, target: Path, edits: Edits) -> None:
-        rows = ([record[key] for key in self._keys] for record in self.edited(self.records(), edits))
+        written = array("q")
         with open_for_writing(target) as file:
-            for cells in chain([self.shape.header] if self.shape.header else [], rows):
-                file.write(self.shape.separator.join(map(self._spelled, cells)) + "\n")
+            if self.shape.header:
+                file.write(self._line(self.shape.header))
+            for record in self.edited(self.records(), edits):
+                file.write(self._line(record[key] for key in self._keys))
+                written.append(self._digest(record))
+        if (misread := self._first_misread(target, written)) is not None:
+            line = np.unique(edits.kept[:, 0])[misread]
+            raise InputError(
+                f"{self.where(line)} would be misread in the copy, where its caption looks like part of the "
+                "table. Take the line breaks and separators out of it, or convert the data to JSON Lines."
+            )
+
+    def _first_misread(self, copy_path: Path, written: Sequence[int]) -> int | None:
+        """A table's shape is inferred from its text, so only reading a copy shows that it is sound."""
+        copy = type(self)(copy_path, self._given_options, find_shape(copy_path, self._given_options))
+        same = 0
+        with suppress(InputError):
+            copy.choose_columns(copy.column_names(), copy.label)
+            for digest, (_, record) in zip(written, copy.records(), strict=False):
+                if copy._digest(record) != digest:
+                    break
+                same += 1
+        return same if same < len(written) else None
+
+    def _digest(self, record: Record) -> int:
+        caption = record[self.columns.caption] if self.columns.caption else ""
+        return hash(str((record[self.columns.image].strip(), caption or "")))
+
+    def _line(self, cells: Iterable[str | list[str]]) -> str:
+        return self.shape.separator.join(map(self._spelled, cells)) + "\n"
 
     @cached_property
     def quoted(self) -> bool:
@@ -121,9 +153,12 @@ class Delimited(RecordSource):
             ) from error
 
     def _holds_a_row(self, cell: str) -> bool:
-        pieces = re.split(f"[\r\n{self.shape.separator}]", cell)
-        spans_cells = self.shape.separator in cell and re.search("[\r\n]", cell) is not None
-        return spans_cells and any(map(names_an_image, pieces))
+        separator = self.shape.separator
+        if separator not in cell or not re.search("[\r\n]", cell):
+            return False
+        if separator == "\t" and not self.shape.sample:  # its images are named by bare ids
+            return True
+        return any(map(names_an_image, re.split(f"[\r\n{separator}]", cell)))
 
     def _check_width(self, line: int, cells: list[str]) -> None:
         width = len(self._keys)

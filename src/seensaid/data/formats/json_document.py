@@ -96,15 +96,24 @@ class JsonByImage(JsonDocument):
     def choose_columns(self, names: list[str], where: str) -> None:
         self.options = replace(self.options, image_column=self._KEY)
         super().choose_columns(names, where)
+        if others := self._others():
+            self.notes.append(f"keys left out for naming no file: {list_columns(others)}")
 
     def records(self) -> Iterator[tuple[int, Record]]:
+        others = self._others()
         for number, (name, value) in enumerate(self.document.items(), 1):
-            yield number, {self._KEY: name, **(value if isinstance(value, dict) else {"caption": value})}
+            if name not in others:
+                yield number, {self._KEY: name, **(value if isinstance(value, dict) else {"caption": value})}
 
     def edited_document(self, edits: Edits) -> Any:
-        plain = not any(isinstance(value, dict) for value in self.document.values())
+        others = self._others()
+        plain = not any(isinstance(value, dict) for key, value in self.document.items() if key not in others)
         records = map(dict, self.edited(self.records(), edits))
-        return {record.pop(self._KEY): record["caption"] if plain else record for record in records}
+        return others | {record.pop(self._KEY): record["caption"] if plain else record for record in records}
+
+    def _others(self) -> dict[str, Any]:
+        """Such as a version or a remark."""
+        return {key: value for key, value in self.document.items() if "." not in key and "/" not in key}
 
 
 def _has(item: Any, columns: Any) -> bool:

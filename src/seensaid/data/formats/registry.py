@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import json
 from collections.abc import Callable, Mapping
-from itertools import islice
 from pathlib import Path
 
 from seensaid.base.errors import InputError
@@ -19,14 +18,12 @@ from seensaid.data.formats.karpathy import Karpathy
 from seensaid.data.formats.parquet import Parquet
 from seensaid.data.formats.source import Source
 from seensaid.data.formats.table_shape import find_shape, names_an_image
-from seensaid.data.formats.text import read_lines
 from seensaid.data.formats.webdataset import WebDataset
 from seensaid.data.options import ReadOptions
 
 Opener = Callable[[Path, ReadOptions], Source]
 
 _HEAD_BYTES = 2**20
-_HEAD_LINES = 200
 
 
 def _open_json(path: Path, options: ReadOptions) -> Source:
@@ -55,7 +52,7 @@ def _has_json_lines(path: Path) -> bool:
 
 
 def _open_table(path: Path, options: ReadOptions) -> Source:
-    shape = find_shape(list(islice(read_lines(path), _HEAD_LINES)), options)
+    shape = find_shape(path, options)
     return (FlickrTokens if FlickrTokens.recognises(shape) else Delimited)(path, options, shape)
 
 

@@ -6,14 +6,18 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
 from seensaid.data.formats.columns import CAPTION_COLUMNS, IMAGE_COLUMNS, match_column
+from seensaid.data.formats.text import read_lines
 from seensaid.data.image_files import is_image_name, is_url
 from seensaid.data.options import ReadOptions
 
 # On a tie the earlier wins: a caption often holds the later ones.
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 CAPTION_NUMBER = re.compile(r"#\d+$")
+_HEAD_LINES = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +34,8 @@ class TableShape:
     """How well this separator explains the lines, the strongest sign first."""
 
 
-def find_shape(lines: Sequence[str], options: ReadOptions) -> TableShape:
+def find_shape(path: Path, options: ReadOptions) -> TableShape:
+    lines = [line[: csv.field_size_limit()] for line in islice(read_lines(path), _HEAD_LINES)]
     return max((_shape(lines, separator, options) for separator in SEPARATORS), key=lambda s: s.evidence)
 
 
@@ -53,10 +58,7 @@ def _shape(lines: Sequence[str], separator: str, options: ReadOptions) -> TableS
         )
 
     # A line at a time, so that an open quote cannot hide the lines after it.
-    limit = csv.field_size_limit()
-    rows = [
-        next(csv.reader([line[:limit]], delimiter=separator, skipinitialspace=True), []) for line in lines
-    ]
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
     with_image = [number for number, cells in enumerate(rows) if any(map(names_an_image, cells))]
     sample = [rows[number] for number in with_image]
     first = with_image[0] if with_image else len(rows)
@@ -74,7 +76,7 @@ def _shape(lines: Sequence[str], separator: str, options: ReadOptions) -> TableS
         separator=separator,
         header=header,
         title_lines=top,
-        padded=all(text.partition(separator)[2].startswith(" ") for text in telling),
+        padded={text.partition(separator)[2][:1] for text in telling} - {'"'} == {" "},
         sample=sample,
         evidence=(
             # "Sunset | Photo" looks like a header between bars, so many rows count for more than that.
