@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import struct
 import tarfile
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -25,6 +27,12 @@ def encoded(image: Image.Image, kind: str = "PNG", **options: object) -> bytes:
 def noise_jpeg(seed: int, side: int = 256) -> bytes:
     pixels = np.random.default_rng(seed).integers(0, 256, (side, side, 3), dtype=np.uint8)
     return encoded(Image.fromarray(pixels), "JPEG")
+
+
+def png_that_claims(side: int) -> bytes:
+    png = encoded(Image.new("L", (1, 1)))
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
 
 
 def put(path: Path, content: str | bytes) -> Path:

@@ -78,6 +78,13 @@ def test_an_image_cell_may_hold_bytes_a_path_or_nothing(tmp_path):
     assert pairs_in(put_parquet(tmp_path / "p.parquet", [{"image": cells[0]}])) == [("b.jpg", "")]
 
 
+def test_an_embedded_image_has_the_size_limit_of_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("seensaid.data.image_files.MAX_IMAGE_BYTES", 3)
+    path = put_parquet(tmp_path / "d.parquet", [{"image": b"four"}, {"image": b"one"}])
+    large, small = read_dataset(path).read_images(range(2))
+    assert (str(large), small) == ("4 bytes is over the limit of 3", b"one")
+
+
 def test_memory_does_not_grow_with_the_row_group(tmp_path):
     def held_after_four_images(rows):
         random = np.random.default_rng(rows)

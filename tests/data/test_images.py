@@ -1,11 +1,8 @@
 """Decoding gives the picture that a person would see."""
 
-import struct
-import zlib
-
 import numpy as np
 import pytest
-from data.builders import encoded, noise_jpeg, put, put_parquet, put_tar
+from data.builders import encoded, noise_jpeg, png_that_claims, put, put_parquet, put_tar
 from PIL import Image, ImageDraw
 
 from seensaid.data import ImageFault, decode_image, read_dataset
@@ -71,11 +68,9 @@ def test_damaged_bytes_are_a_fault_of_that_image(data, min_side):
 
 
 def test_a_huge_image_is_refused_from_its_header_with_its_size():
-    png = encoded(Image.new("L", (1, 1)))
-    header = b"IHDR" + struct.pack(">II", 30_000, 30_000) + png[24:29]
     limit = Image.MAX_IMAGE_PIXELS
     with pytest.raises(ImageFault, match="30,000×30,000 pixels"):
-        decode_image(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+        decode_image(png_that_claims(30_000))
     assert limit == Image.MAX_IMAGE_PIXELS
 
 

@@ -66,9 +66,9 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
         os.truncate(put(tmp_path / name, start), 2**32)
         return tmp_path / name
 
-    def header(name, size):
+    def header(name, size, kind=tarfile.REGTYPE):
         member = tarfile.TarInfo(name)
-        member.size = size
+        member.size, member.type = size, kind
         return member.tobuf()
 
     put(tmp_path / "set/a.jpg", "")
@@ -77,6 +77,8 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
         huge("set/a.txt").parent,
         huge("image.tar", header("a.jpg", 3 * 2**30)),
         huge("text.tar", header("a.jpg", 0) + header("a.txt", 3 * 2**30)),
+        huge("header.tar", header("a.jpg", 3 * 2**30, tarfile.XHDTYPE)),
+        put(tmp_path / "headers.tar", header("a.jpg", 0, tarfile.XHDTYPE) * 3000),
     ]
     lines = run_python(UNDER_A_MEMORY_CAP, *paths, OPENBLAS_NUM_THREADS="1").splitlines()
-    assert ["over the limit" in line for line in lines] == [True] * len(paths)
+    assert ["over the limit" in line or "too large" in line for line in lines] == [True] * len(paths)

@@ -63,6 +63,8 @@ def main() -> None:
         _fail(str(error), BAD_INPUT)
     except OSError as error:
         _fail(f"{error}. Fix that and run the same command again.", SYSTEM_FAILURE)
+    except MemoryError:
+        _fail("Out of memory. Free some, or give less data, and run the command again.", SYSTEM_FAILURE)
 
 
 def _fail(message: str, code: int) -> None:

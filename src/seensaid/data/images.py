@@ -50,6 +50,8 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
         return upright_rgb(image)
     except ImageFault:
         raise
+    except MemoryError as error:
+        raise ImageFault.unreadable("does not fit in memory; scale it down") from error
     except Exception as error:  # Pillow's decoders raise nearly every kind of error on damaged files
         raise ImageFault.unreadable(f"cannot be decoded: {str(error) or type(error).__name__}") from error
 

@@ -17,7 +17,7 @@ from seensaid.data.formats.records import Record, RecordSource
 from seensaid.data.formats.source import Edits
 from seensaid.data.images import ImageFault
 
-_TEXT_BATCH = 8192
+_TEXT_BATCH = 512
 _IMAGE_BATCH = 16
 _ROW_GROUP_BYTES = 64 * 2**20
 
@@ -92,6 +92,8 @@ class Parquet(RecordSource):
             # With a buffer and no read-ahead, a huge row group is read a page at a time.
             with pq.ParquetFile(self.path, buffer_size=2**20, pre_buffer=False) as file:
                 yield file
+        except MemoryError as error:
+            raise InputError(f"{self.label} has cells too large for memory. Remove them.") from error
         except (pa.ArrowException, UnicodeDecodeError) as error:
             cause = " ".join(str(error).split())
             raise InputError(

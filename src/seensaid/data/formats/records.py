@@ -18,6 +18,7 @@ from seensaid.data.formats.columns import (
     match_column,
 )
 from seensaid.data.formats.source import Edits, Pair, Slots, Source
+from seensaid.data.image_files import oversize_fault
 from seensaid.data.images import ImageFault
 
 Record = Mapping[str, Any]
@@ -87,7 +88,9 @@ class RecordSource(Source):
         """An image cell holds bytes, a path, or Hugging Face's `{bytes, path}`."""
         if isinstance(value, dict):
             value = value.get("bytes") or value.get("path")
-        return value if isinstance(value, bytes) else self.read_file(as_text(value))
+        if isinstance(value, bytes):
+            return oversize_fault(len(value)) or value
+        return self.read_file(as_text(value))
 
     def relocated(self, record: Record, edits: Edits) -> Record:
         """The cells that must change for the copy to find this record's image."""

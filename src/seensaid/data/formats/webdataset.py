@@ -103,6 +103,10 @@ class WebDataset(RecordSource):
                 if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                     raise tarfile.ReadError("it is cut short or damaged")
                 yield tar
+        except (MemoryError, RecursionError) as error:  # tarfile trusts the size and number of headers
+            raise InputError(
+                f"{self.label} has headers too large for memory. Download it again, or pack smaller shards."
+            ) from error
         except tarfile.TarError as error:
             raise InputError(
                 f"{self.label} is not a whole tar ({error}). Download it again, or decompress it."
