@@ -82,6 +82,17 @@ def test_a_copy_must_not_be_named_like_another_format(tmp_path):
     assert contents_of(tmp_path / "copy") == contents_of(dataset)
 
 
+def test_a_folder_copy_goes_through_a_link_and_never_replaces_the_working_folder(tmp_path, monkeypatch):
+    dataset = read_dataset(BUILDERS["side-cars"](tmp_path / "in", PAIRS))
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "disk")
+    write_dataset(dataset, tmp_path / "link")
+    assert contents_of(tmp_path / "disk") == contents_of(dataset)
+    monkeypatch.chdir(tmp_path / "disk")
+    with pytest.raises(InputError, match="working folder"):
+        write_dataset(dataset, Path())
+
+
 def test_a_failed_write_leaves_nothing(tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
@@ -100,6 +111,14 @@ def test_no_name_in_a_dataset_writes_outside_the_copy(tmp_path):
     write_dataset(read_dataset(tmp_path / "in/set"), tmp_path / "out/copy")
     assert list(files_in(tmp_path / "out")) == [tmp_path / "out/copy/metadata.jsonl"]
     assert contents_of(tmp_path / "out/copy") == [(b"image", "x")] * 3
+
+
+def test_no_member_of_a_tar_is_written_as_a_file(tmp_path):
+    names = ["../up.jpg", str(tmp_path / "absolute.jpg")]
+    source = put_tar(tmp_path / "in/s.tar", [(name, "image") for name in names])
+    write_dataset(read_dataset(source.parent), tmp_path / "out/copy", captions={0: "x", 1: "y"})
+    assert set(files_in(tmp_path)) == {source, tmp_path / "out/copy/s.tar"}
+    assert contents_of(tmp_path / "out/copy") == [(b"image", "x"), (b"image", "y")]
 
 
 def test_coco_keeps_its_other_keys_and_drops_unused_images(tmp_path):

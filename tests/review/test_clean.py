@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 from pathlib import Path
 
@@ -94,6 +95,17 @@ def test_a_side_car_folder_stays_one(tmp_path):
         clean(folder, findings=audit, out=folder / "0.txt", ids_only=True, overwrite=True)
 
 
+def test_a_disk_that_fills_at_the_list_of_changes_does_not_block_the_rerun(data, audit, out, monkeypatch):
+    def fill_up(file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    arguments = {"findings": audit, "out": out, "changes": out.with_name("changes.csv")}
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*changes\.csv"):
+        patch.setattr(csv, "writer", fill_up)
+        clean(data, **arguments)
+    assert clean(data, **arguments).kept == len(captions_in(out)) == 3
+
+
 def test_a_formula_stays_text_in_the_list_of_changes(data, audit, out, tmp_path):
     clean(data, findings=audit, out=out, changes=tmp_path / "changes.csv")
     with (tmp_path / "changes.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -161,6 +173,8 @@ def test_findings_must_be_of_this_whole_dataset_in_its_order(data, audit, out, t
         ({"decisions": None}, "no list of decisions"),
         ({"decisions": [{"id": "fine", "action": "delete"}]}, "decision 1 is malformed"),
         ({"decisions": [{"id": "fine", "action": "keep", "caption": 7}]}, "decision 1 is malformed"),
+        ({"decisions": [{"id": "fine", "action": "keep", "caption": "x" * 20_001}]}, "over the limit"),
+        ({"decisions": [{"id": "fine", "action": "keep", "caption": "\ud83d"}]}, "half an emoji"),
         ({"decisions": [{"id": "nobody", "action": "drop"}]}, "no pair 'nobody'"),
         ({"decisions": [{"id": "fine", "action": a} for a in ("keep", "drop")]}, "decision 2 contradicts"),
         ({"decisions": [{"id": i, "action": "drop"} for i in ("fine", "word", "tags")]}, "No pair of"),

@@ -15,6 +15,7 @@ from seensaid.base.errors import InputError
 StrPath = str | os.PathLike[str]
 
 _SCRATCH = ".partial-"
+_REPLACED = ".partial-old-"
 
 
 @contextmanager
@@ -24,26 +25,34 @@ def atomic(path: Path) -> Iterator[Path]:
     The scratch name is always the same, so a rerun clears what a killed run left. Writers that may run at
     the same time take a lock.
     """
+    if path.is_dir():
+        path = path.resolve()  # a link to a folder stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{_SCRATCH}{path.name}")
-    _remove(scratch)
+    scratch, old = (path.with_name(prefix + path.name) for prefix in (_SCRATCH, _REPLACED))
+    _remove(scratch, old)
     try:
         yield scratch
         if scratch.is_dir() and path.is_dir():
-            shutil.rmtree(path)
+            path.replace(old)  # half deleted, it would pass for a smaller dataset
         scratch.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):  # a full disk names no file
+            error.filename = str(path)
+        raise
     finally:
-        _remove(scratch)
+        _remove(scratch, old)
 
 
 def _is_scratch(path: Path) -> bool:
     return path.name.startswith(_SCRATCH)
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            path.unlink()
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

@@ -58,6 +58,8 @@ def check_destination(dataset: Dataset, out: Path) -> None:
             raise InputError(
                 f"{out} is a file, and a copy of {dataset.label} is a folder. Choose another --out."
             )
+        if Path.cwd().is_relative_to(target):
+            raise InputError(f"Writing {out} would replace the working folder. Choose a new folder as --out.")
     elif target.is_dir() or out.suffix.lower() in OPENERS.keys() - {
         *source.extensions,
         source.path.suffix.lower(),

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from seensaid.base.errors import InputError
+from seensaid.data.limits import MAX_CAPTION_CHARACTERS
 from seensaid.review.audit import read_versioned
 
 VERSION = 1
@@ -42,8 +44,17 @@ def _parse(entry: Any, where: str) -> tuple[str, Decision]:
     match entry:
         case {"id": str(pair_id), "action": "keep" | "drop" as action}:
             if isinstance(caption := entry.get("caption"), str | None):
+                _check_caption(caption or "", where)
                 return pair_id, Decision(keep=action == "keep", caption=caption)
     raise InputError(
         f'{where} is malformed. Write it like {{"id": "17", "action": "keep", "caption": "A dog."}}; '
         'the action may also be "drop", and the caption may be left out.'
     )
+
+
+def _check_caption(caption: str, where: str) -> None:
+    """The copy must be a dataset that can be read."""
+    if len(caption) > MAX_CAPTION_CHARACTERS:
+        raise InputError(f"{where}: its caption is over the limit of {MAX_CAPTION_CHARACTERS:,}. Shorten it.")
+    if re.search("[\ud800-\udfff]", caption):
+        raise InputError(f"{where}: its caption holds half an emoji, which is not valid text. Remove that.")

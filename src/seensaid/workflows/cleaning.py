@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath, refuse_existing, write_text
+from seensaid.base.files import StrPath, atomic, refuse_existing, write_text
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
 from seensaid.data.image_files import is_image_name
 from seensaid.review import (
@@ -89,12 +89,14 @@ def clean(
     keep = np.delete(np.arange(len(dataset)), dropped)
     listed = [changed[position] for position in (dropped if ids_only else changed)]
     if not dry_run:
-        if ids_only:
-            _write_ids(out, dataset.pair_ids.take(keep).to_pylist())
-        else:
-            _write_copy(out, dataset, keep, changed)
-        if changes is not None:
-            write_changes(Path(changes), listed)
+        # `out` lands last, so that a disk that fills up leaves nothing to block a rerun.
+        with atomic(out) as staged:
+            if ids_only:
+                _write_ids(staged, dataset.pair_ids.take(keep).to_pylist())
+            else:
+                _write_copy(staged, dataset, keep, changed)
+            if changes is not None:
+                write_changes(_staged_with(Path(changes), out, staged), listed)
     return Cleaning(pairs=len(dataset), kept=len(keep), changes=listed)
 
 
@@ -169,6 +171,12 @@ def _has_an_image_beside(file: Path) -> bool:
     return any(
         is_image_name(each.name) and file.stem in (each.stem, each.name) for each in file.parent.iterdir()
     )
+
+
+def _staged_with(path: Path, out: Path, staged: Path) -> Path:
+    """A file that belongs inside the copy's folder must arrive with it."""
+    path, out = path.resolve(), out.resolve()
+    return staged / path.relative_to(out) if path.is_relative_to(out) else path
 
 
 def _write_copy(out: Path, dataset: Dataset, keep: np.ndarray, changed: dict[int, Change]) -> None:
