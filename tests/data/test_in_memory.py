@@ -3,6 +3,7 @@
 import datasets
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from data.builders import contents_of, pairs_in, put
 from PIL import Image
@@ -32,14 +33,15 @@ def test_images_in_memory_are_read_and_copied_to_parquet(tmp_path):
     assert contents_of(tmp_path / "copy.parquet") == contents_of(dataset)
 
 
-def test_a_hugging_face_dataset_gives_its_images_still_encoded():
+def test_a_hugging_face_dataset_gives_its_images_still_encoded_and_a_copy_keeps_its_features(tmp_path):
     table = datasets.Dataset.from_dict(
         {"image": [{"bytes": b, "path": None} for b in (b"A", b"B")], "text": ["x", "y"]}
     )
-    assert contents_of(table.cast_column("image", datasets.Image()).select([1, 0])) == [
-        (b"B", "y"),
-        (b"A", "x"),
-    ]
+    table = table.cast_column("image", datasets.Image()).select([1, 0])
+    assert contents_of(table) == [(b"B", "y"), (b"A", "x")]
+    write_dataset(read_dataset(table), copy := tmp_path / "copy.parquet", captions={1: "z"})
+    assert contents_of(copy) == [(b"B", "y"), (b"A", "z")]
+    assert datasets.Features.from_arrow_schema(pq.read_schema(copy)) == table.features
 
 
 @pytest.mark.parametrize(

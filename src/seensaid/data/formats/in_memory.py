@@ -35,8 +35,10 @@ class InMemory(RecordSource):
         super().__init__(Path.cwd() / "records", options)
         self.label = f"the {type(data).__name__}"
         self._data = data
+        self._schema: pa.Schema | None = None
         if hasattr(data, "with_format") and hasattr(data, "features") and hasattr(data, "__len__"):
             self._data = data.with_format("arrow")  # leaves its images encoded
+            self._schema = data.features.arrow_schema  # tells that library which column is images
         elif not (hasattr(data, "iloc") and hasattr(data, "columns")) and not isinstance(data, Sequence):
             raise InputError(
                 f"A {type(data).__name__} cannot be read as a dataset. "
@@ -66,7 +68,8 @@ class InMemory(RecordSource):
         rows = [self._with_bytes(record) if self.embeds_images else record for record in records]
         names = dict.fromkeys(name for row in rows for name in row)
         try:
-            pq.write_table(pa.table({name: [row.get(name) for row in rows] for name in names}), target)
+            columns = {name: [row.get(name) for row in rows] for name in names}
+            pq.write_table(pa.table(columns, schema=self._schema), target)
         except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
             raise InputError(f"{self.label} cannot be saved ({error}). Give each column one type.") from error
 
@@ -93,8 +96,11 @@ class InMemory(RecordSource):
         return encoded.getvalue()
 
     def _with_bytes(self, record: Record) -> Record:
-        image = self._encoded(record)
-        return {**record, key_in(record, self.columns.image): image if isinstance(image, bytes) else None}
+        key, image = key_in(record, self.columns.image), self._encoded(record)
+        content = image if isinstance(image, bytes) else None
+        if self._schema is not None and isinstance(record[key], dict):
+            return {**record, key: {**record[key], "bytes": content}}
+        return {**record, key: content}
 
 
 def _is_embedded(value: Any) -> bool:
