@@ -80,6 +80,8 @@ def test_a_copy_must_not_be_named_like_another_format(tmp_path):
         write_dataset(dataset, tmp_path / "copy.csv")
     write_dataset(dataset, tmp_path / "copy")
     assert contents_of(tmp_path / "copy") == contents_of(dataset)
+    with pytest.raises(InputError, match="is a folder"):
+        write_dataset(read_dataset(BUILDERS["tar shards"](tmp_path / "shards", PAIRS)), tmp_path / "copy.tar")
 
 
 def test_a_folder_copy_goes_through_a_link_and_never_replaces_the_working_folder(tmp_path, monkeypatch):

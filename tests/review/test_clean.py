@@ -118,8 +118,11 @@ def test_the_commands_dry_run_lists_the_changes_and_writes_nothing(data, audit, 
     arguments = [data, "--findings", audit.folder, "--out", out, "--changes", tmp_path / "changes.csv"]
     result = CliRunner().invoke(app, [*map(str, arguments), "--append-unsaid", "--dry-run"])
     lines = result.stdout.splitlines()
-    assert lines[0] == "drop\t'near'\tmismatched\t'=1+1'"
-    assert lines[3] == "edit\t'tags'\tunsaid\t'cat, indoors, window'\t-> 'cat, indoors, window, lamp'"
+    assert lines[0] == "drop\t'near'\t'near.png'\tmismatched\t'=1+1'"
+    assert (
+        lines[3]
+        == "edit\t'tags'\t'tags.png'\tunsaid\t'cat, indoors, window'\t-> 'cat, indoors, window, lamp'"
+    )
     assert lines[7].startswith("Kept 3 of 8 pairs. Dropped 5 (mismatched: 2; ")
     assert contents(tmp_path) == before
 
@@ -141,6 +144,7 @@ def test_an_output_is_replaced_only_on_request(data, audit, out):
         ({"changes": "data/fine.png"}, "would change"),
         ({"out": "audit/findings.jsonl"}, "would replace"),
         ({"changes": "clean.jsonl"}, "would replace"),
+        ({"out": "cleaned/"}, "names a folder"),
         ({"min_match": 50}, "between 0 and 1"),
         ({"ids_only": True, "fix_words": True}, "writes no captions"),
     ],

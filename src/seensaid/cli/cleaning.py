@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def clean(
     data: options.Data,
     findings: Annotated[Path, Option(help="The folder that audit wrote for this dataset.")],
-    out: Annotated[Path, Option(help="Where to write the copy, in the dataset's own format.")],
+    out: Annotated[str, Option(metavar="PATH", help="Where to write the copy, in the dataset's own format.")],
     decisions: Annotated[Path | None, Option(help="Decisions exported from the report.")] = None,
     min_match: Annotated[
         float | None, Option(help="Drop pairs whose match is under this. [default: 0.5]")
@@ -67,7 +67,8 @@ def _print_changes(result: "Cleaning") -> None:
     # Quoted, so that a caption's line breaks and control characters cannot disturb the list.
     for change in result.changes:
         after = [] if change.new_caption is None else [f"-> {change.new_caption!r}"]
-        print(change.action, repr(change.id), change.reason, repr(change.caption), *after, sep="\t")
+        pair = repr(change.id), repr(change.image)
+        print(change.action, *pair, change.reason, repr(change.caption), *after, sep="\t")
 
 
 def _totals(result: "Cleaning") -> list[str]:

@@ -53,7 +53,9 @@ def check_destination(dataset: Dataset, out: Path) -> None:
     if _would_change(layout, target) or _holds_an_image(dataset, target):
         raise InputError(f"Writing {out} would change {dataset.label} itself. Choose an --out outside it.")
     source = layout.sources[0]
-    if layout.folder is not None or not source.extensions:
+    if copy_is_folder(dataset):
+        if out.suffix.lower() in OPENERS:
+            raise InputError(f"A copy of {dataset.label} is a folder. Take {out.suffix} off --out.")
         if target.is_file():
             raise InputError(
                 f"{out} is a file, and a copy of {dataset.label} is a folder. Choose another --out."
@@ -68,6 +70,10 @@ def check_destination(dataset: Dataset, out: Path) -> None:
             f"A copy of {dataset.label} is one {source.format} file. "
             f"Choose an --out that ends in {source.extensions[0]}, not {out}."
         )
+
+
+def copy_is_folder(dataset: Dataset) -> bool:
+    return dataset.layout.folder is not None or not dataset.layout.sources[0].extensions
 
 
 def _would_change(layout: Layout, target: Path) -> bool:

@@ -14,6 +14,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, refuse_existing, write_text
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
 from seensaid.data.image_files import is_image_name
+from seensaid.data.writing import copy_is_folder
 from seensaid.review import (
     AUDIT_FILES,
     Audit,
@@ -77,6 +78,8 @@ def clean(
         is_tag_list=dataset.is_tag_list,
     )
 
+    if str(out).endswith("/") and (ids_only or not copy_is_folder(dataset)):
+        raise InputError(f"--out {out} names a folder, and this output is one file. Give the file's name.")
     out = Path(out)
     in_use = [audit.folder / name for name in AUDIT_FILES] + ([Path(decisions)] if decisions else [])
     _check_output(out, dataset, in_use, is_copy=not ids_only, overwrite=overwrite or dry_run)
