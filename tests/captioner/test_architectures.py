@@ -8,6 +8,7 @@ import torch
 
 from seensaid.captioner.architectures import ARCHITECTURES, SIZES, Shape
 from seensaid.captioner.architectures import puret as puret_parts
+from seensaid.captioner.architectures.layers import Dropout
 from seensaid.captioner.decoding import decode
 from seensaid.captioner.methods import METHODS
 from seensaid.captioner.pairs import TrainingPairs
@@ -78,3 +79,12 @@ def test_shifted_windows_equal_rolling_the_grid_and_masking_what_wraps(side, win
             assert bias[i][j] == table[a[0] - b[0] + window - 1][a[1] - b[1] + window - 1]
         else:
             assert bias[i][j] == -np.inf
+
+
+def test_dropout_drops_its_share_at_every_place_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropout, ones = Dropout(0.1), torch.ones(20_000, 8)
+    dropped = dropout(ones)
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([0.1] * 8, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.005)
+    assert torch.equal(dropout.eval()(ones), ones)

@@ -4,6 +4,7 @@ import torch
 from torch.nn.functional import cross_entropy, one_hot
 
 from seensaid.captioner.methods import METHODS, nic
+from seensaid.captioner.methods.plain import SmoothedCrossEntropy
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.vocabulary import END, START
 
@@ -89,3 +90,15 @@ def test_an_epoch_holds_every_pair_once():
     images = np.array([0] * 12 + [1, 2, 2, 0])
     batches = TrainingPairs(images, [[4, END]] * 16).shuffled(6, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(16))
+
+
+def test_the_smoothed_cross_entropy_and_its_gradient_equal_torchs():
+    logits, labels, weights = (
+        torch.randn(5, 7, requires_grad=True),
+        torch.tensor([0, 6, 2, 2, 3]),
+        torch.rand(5),
+    )
+    ours = SmoothedCrossEntropy.apply(logits, labels, 0.1)
+    theirs = torch.nn.functional.cross_entropy(logits, labels, reduction="none", label_smoothing=0.1)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(losses @ weights, logits) for losses in (ours, theirs)))

@@ -14,7 +14,7 @@ from seensaid.captioner.pairs import TrainingPairs
 from seensaid.metrics import caption_scores
 from seensaid.training import Schedule, Task, VisualSource
 
-SCHEDULE = Schedule(epochs=6, batch_size=128, learning_rate=2e-3, weight_decay=0.1)
+SCHEDULE = Schedule(epochs=4, batch_size=96, learning_rate=2e-3, weight_decay=0.1)
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ class Attention(nn.Module):
         self.output = nn.Linear(width, width)
 
     def keys_and_values(self, source: Tensor) -> Tensor:
-        """[..., length, width] to [..., length, 2, heads, width of a head]."""
-        return self.key_value(source).unflatten(-1, (2, self.heads, -1))
+        """[..., length, width] to [..., heads, 2, length, width of a head], which is read with no copy."""
+        return self.key_value(source).unflatten(-1, (2, self.heads, -1)).transpose(-4, -2).contiguous()
 
     def forward(self, x: Tensor, keys_and_values: Tensor, bias: Tensor | None = None) -> Tensor:
         # Written out: on sequences this short, torch's fused kernel is up to nine times slower on a CPU.
         queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        keys, values = keys_and_values.transpose(1, 3).unbind(2)
+        keys, values = keys_and_values.unbind(2)
         logits = queries @ keys.mT * queries.shape[-1] ** -0.5
         weights = (logits if bias is None else logits + bias).softmax(-1)
         return self.output((weights @ values).transpose(1, 2).flatten(2))
@@ -34,10 +34,22 @@ def causal_bias(x: Tensor) -> Tensor:
     return x.new_full((x.shape[1], x.shape[1]), -torch.inf).triu(1)
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, torch's draws take a tenth of a training step. One draw here serves eight values."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        dropped = round(256 * self.p)
+        if not (self.training and x.is_cpu and dropped):
+            return super().forward(x)
+        draws = torch.empty(x.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+        kept = draws.view(torch.uint8)[: x.numel()].view_as(x) >= dropped
+        return x * kept.to(x.dtype).mul_(256 / (256 - dropped))
+
+
 class AddAndNorm(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor, update: Tensor) -> Tensor:

@@ -9,7 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from seensaid.captioner.architectures.base import Architecture, Memory, Shape, State
-from seensaid.captioner.architectures.layers import AddAndNorm, Attention, FeedForward, causal_bias, sinusoids
+from seensaid.captioner.architectures.layers import (
+    AddAndNorm,
+    Attention,
+    Dropout,
+    FeedForward,
+    causal_bias,
+    sinusoids,
+)
 from seensaid.training import Visual
 
 
@@ -94,7 +101,7 @@ class DecoderBlock(nn.Module):
         """`x` is [rows, branches, width]: branches attend to their own pasts, and together to the image."""
         x = self._pre_fuse(x, fused_global)
         latest = self.self_attention.keys_and_values(x[:, :, None])
-        past = latest if past is None else torch.cat([past, latest], dim=2)
+        past = latest if past is None else torch.cat([past, latest], dim=-2)
         attended = self.self_attention(x.flatten(0, 1)[:, None], past.flatten(0, 1)).view_as(x)
         return self._look(self.add_self(x, attended), image), past
 
@@ -113,7 +120,7 @@ class PureT(Architecture):
         size = SIZES[size_name]
         self.read_pooled = nn.Linear(shape.pooled_width, size.width)
         self.read_grid = nn.Linear(shape.grid_width, size.width)
-        self.activate = nn.Sequential(nn.CELU(1.3), nn.Dropout(size.dropout))
+        self.activate = nn.Sequential(nn.CELU(1.3), Dropout(size.dropout))
         self.encoder = nn.Sequential(
             *(EncoderBlock(size, shape.grid_side, shifted=n % 2 == 1) for n in range(size.encoder_blocks))
         )
@@ -135,7 +142,7 @@ class PureT(Architecture):
         return x
 
     def step(self, memory: Memory, state: State, tokens: Tensor) -> tuple[Tensor, State]:
-        x = self._embed(tokens, tokens.new_tensor([1 + (state[0].shape[2] if state else 0)]))
+        x = self._embed(tokens, tokens.new_tensor([1 + (state[0].shape[-2] if state else 0)]))
         pasts = []
         for n, block in enumerate(self._blocks()):
             x, past = block.step(x, memory[2 * n], memory[2 * n + 1], state[n] if state else None)

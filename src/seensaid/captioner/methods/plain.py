@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from seensaid.captioner.architectures import Architecture
 from seensaid.captioner.pairs import Batch
@@ -22,5 +24,23 @@ class Plain(nn.Module):
 
 
 def label_losses(model: Architecture, batch: Batch, logits: Tensor) -> Tensor:
-    labels = batch.labels[batch.real]
-    return cross_entropy(logits.float(), labels, reduction="none", label_smoothing=model.label_smoothing)
+    return SmoothedCrossEntropy.apply(logits.float(), batch.labels[batch.real], model.label_smoothing)
+
+
+class SmoothedCrossEntropy(torch.autograd.Function):
+    """Equal to torch's. Its gradient, prediction − target, needs one vocabulary-wide array and not four."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+        log_probabilities = logits.log_softmax(-1)
+        context.save_for_backward(log_probabilities, labels)
+        context.smoothing = smoothing
+        of_label = log_probabilities.gather(1, labels[:, None])[:, 0]
+        return -(1 - smoothing) * of_label - smoothing * log_probabilities.mean(1)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        log_probabilities, labels = context.saved_tensors
+        difference = log_probabilities.exp().sub_(context.smoothing / log_probabilities.shape[1])
+        difference[torch.arange(len(labels)), labels] -= 1 - context.smoothing
+        return difference.mul_(gradients[0][:, None]), None, None
