@@ -22,6 +22,7 @@ def checked(captions, keep=(), is_tag_list=False):
         ("a dog with london on a couch", ["dog", "couch"]),
         ("A DOG ON A COUCH", ["DOG", "COUCH"]),
         ("a FOX-200 camera by an eos_5d", ["camera"]),
+        ("friends in winter clothes by a curb", ["winter"]),
         ("a street with no cars", ["street"]),
         ("1girl, long hair, red dress, blue sky", ["long hair", "red dress", "blue sky"]),
     ],
@@ -46,6 +47,11 @@ def test_the_rate_of_wrong_words_is_estimated_from_the_data(rate):
     log_ratios = 3 * rng.normal(3 * wrong, 1) - 4.5  # exact, for unit Gaussians at 0 and 3
     found = wrong_probabilities(log_ratios, rng.integers(200, size=len(wrong)), np.ones(len(wrong)))
     assert found.mean() == pytest.approx(rate, abs=0.002 + rate / 10)
+
+
+def test_a_word_that_always_looks_a_little_wrong_is_not_blamed_in_clean_data():
+    log_ratios, columns = np.array([-6.0] * 20_000 + [3.5] * 40), np.repeat([0, 1], [20_000, 40])
+    assert wrong_probabilities(log_ratios, columns, np.ones(len(columns))).max() < 0.2
 
 
 def test_mismatched_pairs_do_not_raise_that_rate():

@@ -69,6 +69,12 @@ def test_one_pair_can_be_audited(tmp_path, request, kind):
     assert "mismatched" not in finding["issues"]
 
 
+def test_a_backbone_that_cannot_judge_says_so_and_blames_nothing(rooms, backbone, tmp_path):
+    audit = seensaid.audit(rooms, tmp_path, backbone=backbone)
+    assert audit.verdict.startswith("These captions could not be judged")
+    assert audit.summary["pairs_with_issues"] == 0
+
+
 def test_a_backbone_with_no_text_side_finds_wrong_captions(shuffled, vision_backbone, tmp_path):
     audit = seensaid.audit(shuffled, tmp_path, backbone=vision_backbone, pairs_only=True)
     found = list(audit.findings())

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -105,12 +106,13 @@ class Encoder:
         wanted = np.logical_or.reduce(list(lacking.values()))
         wanted[list(faults)] = False
         undecodable: dict[bytes, ImageFault] = {}
-        for images, pixels in self._batches(dataset, keys, _first_of_each(keys, wanted), undecodable):
-            pooled, patches = self._image_runner(pixels)
-            for kind, store in stores.items():
-                values = pooled if kind == "pooled" else _pool_to_grid(patches, self.signature.grid)
-                new = lacking[kind][images]
-                store.append(keys[images][new], values[new])
+        with closing(self._batches(dataset, keys, _first_of_each(keys, wanted), undecodable)) as batches:
+            for images, pixels in batches:
+                pooled, patches = self._image_runner(pixels)
+                for kind, store in stores.items():
+                    values = pooled if kind == "pooled" else _pool_to_grid(patches, self.signature.grid)
+                    new = lacking[kind][images]
+                    store.append(keys[images][new], values[new])
         for image in np.flatnonzero(np.isin(keys, np.array(list(undecodable), KEY))):
             faults[int(image)] = undecodable[keys[image]]
         self.unload()
@@ -143,10 +145,10 @@ class Encoder:
 
     def _batches(
         self, dataset: Dataset, keys: np.ndarray, pending: np.ndarray, undecodable: dict[bytes, ImageFault]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    ) -> Generator[tuple[np.ndarray, np.ndarray]]:
         """Yield images and their pixels. The next batch is decoded while the caller encodes this one."""
         contents = zip(pending, dataset.read_images(pending), strict=True)
-        with ThreadPoolExecutor() as pool, progress("Encoding images", len(pending)) as advance:
+        with _decoders() as pool, progress("Encoding images", len(pending)) as advance:
 
             def start_batch() -> list:
                 batch = islice(contents, self._batch_size)
@@ -196,6 +198,16 @@ class Encoder:
         if self.signature.precision == "int8":
             return int8.Int8Runner(lambda: tower(self.backbone), example, self._folder / "towers" / name)
         return TorchRunner(tower(self.backbone), self.device, self.signature.precision)
+
+
+@contextmanager
+def _decoders() -> Iterator[ThreadPoolExecutor]:
+    """One thread a core, since each may hold a huge image. Ctrl-C does not wait for what is queued."""
+    pool = ThreadPoolExecutor(torch.get_num_threads())
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:

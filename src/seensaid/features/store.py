@@ -93,8 +93,12 @@ class Store:
 
 
 def _write_after(path: Path, valid_bytes: int, content: bytes) -> None:
-    with path.open("ab") as file:
-        file.truncate(valid_bytes)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with path.open("ab") as file:
+            file.truncate(valid_bytes)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        error.filename = str(path)  # A full disk names no file, and the cache may not be the output's disk.
+        raise

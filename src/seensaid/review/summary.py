@@ -38,6 +38,8 @@ class AuditFacts:
     settings: dict[str, Any]
     notes: tuple[str, ...]
     """Plain sentences on how the scores were got."""
+    is_judged: bool = True
+    """False where the backbone cannot tell this dataset's right pairs from wrong ones."""
 
 
 class Tally:
@@ -114,6 +116,8 @@ def _most_common(counts: Counter[str]) -> list[dict[str, Any]]:
 def _estimate(tally: Tally, facts: AuditFacts) -> str:
     if not any(tally.histogram):
         return "No pair could be scored."
+    if not facts.is_judged:
+        return "These captions could not be judged, so none is flagged as wrong."
     text = f"An estimated {percent(facts.noisy_share)} of the captions do not match their image"
     if facts.noisy_share < 0.001:
         text = "Next to none of the captions seem to belong to another image"

@@ -49,7 +49,18 @@ NOT_THINGS = frozenset(
     """.split()
 )
 
-# Parts, materials and words that are mostly colours. They can be wrong, but leaving them out is no omission.
+# What a picture cannot refute: broad kinds, roles, and parts or fittings that hardly show beside their whole.
+IRREFUTABLE = frozenset(
+    """
+    clothes clothing outfit attire apparel wear gear equipment accessory belongings goods supply decoration
+    sport game event activity fun work job trip vacation flight formation weather smile
+    friend family relative owner pedestrian visitor customer tourist spectator onlooker passenger
+    head face arm hand finger leg foot knee shoulder lap neck tail
+    wire cable cord curb ledge walkway pathway surface ground air
+    """.split()
+)
+
+# Parts, materials and words that are mostly colours. Leaving them out is no omission.
 GO_WITHOUT_SAYING = frozenset(
     "face hair hand arm leg foot wheel engine shadow pattern metal wood brick fabric orange".split()
 )

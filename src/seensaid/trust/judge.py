@@ -19,7 +19,10 @@ _ROUNDS = 40
 # Until the data says otherwise, few words are wrong, and each word as often as any other.
 _PRIOR_RATE, _PRIOR_WORDS = 0.003, 300
 _PRIOR_USES = 30
-_HIGHEST_RATE = 0.5
+# The lowest keeps a glaring word from being excused because the rest of its dataset is clean.
+_LOWEST_RATE, _HIGHEST_RATE = 0.004, 0.5
+# A word that the backbone sees poorly looks a little wrong in every use. Unbounded, its rate feeds on itself.
+_MOST_TIMES_OVERALL = 5
 
 
 class Judge(nn.Module):
@@ -66,5 +69,6 @@ def wrong_probabilities(log_ratios: np.ndarray, columns: np.ndarray, weights: np
         overall = (wrong.sum() + _PRIOR_WORDS * _PRIOR_RATE) / (weights.sum() + _PRIOR_WORDS)
         # Each use is left out of its own word's rate, or a word used once would accuse itself.
         others = np.bincount(columns, wrong)[columns] - wrong
-        rates = ((others + _PRIOR_USES * overall) / (uses - weights + _PRIOR_USES)).clip(1e-6, _HIGHEST_RATE)
+        rates = (others + _PRIOR_USES * overall) / (uses - weights + _PRIOR_USES)
+        rates = rates.clip(max=_MOST_TIMES_OVERALL * overall).clip(_LOWEST_RATE, _HIGHEST_RATE)
     return expit(log_ratios + logit(rates))

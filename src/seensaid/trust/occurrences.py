@@ -12,7 +12,7 @@ import numpy as np
 
 from seensaid.data.lexicon import is_function_word, is_noun, penn_tag, singular
 from seensaid.data.words import Mentions, Word, split_words
-from seensaid.trust.everyday import NOT_THINGS, THINGS
+from seensaid.trust.everyday import IRREFUTABLE, NOT_THINGS, THINGS
 
 LARGEST_VOCABULARY = 6000
 _COMMON_FROM = 3
@@ -22,6 +22,7 @@ _TRIGGER_SHARE = 0.6
 _NEGATIONS = frozenset({"no", "without", "not"})
 _CODE_SIGNS = frozenset("0123456789_@#=")
 _EVERYDAY = frozenset(map(singular, THINGS))
+_IRREFUTABLE = frozenset(map(singular, IRREFUTABLE))
 
 key_of = lru_cache(maxsize=200_000)(singular)
 
@@ -93,7 +94,8 @@ class Occurrences:
             for pair, caption in enumerate(captions()):
                 words = split_words(caption, is_tag_list)
                 for word, before_noun in _blamable(caption, words):
-                    if (column := terms.column_of.get(key_of(word.term))) is not None:
+                    key = key_of(word.term)
+                    if (column := terms.column_of.get(key)) is not None and key not in _IRREFUTABLE:
                         found.extend((pair, column, word.start, word.end, before_noun))
                 # A tag of several words also names each of them.
                 yield [key_of(part) for word in words for part in {word.term, *word.term.split()}]

@@ -28,6 +28,10 @@ class Calibration:
     by_margin: Curve | None
     by_cosine: Curve | None
 
+    @property
+    def can_judge(self) -> bool:
+        return self.by_margin is not None or self.by_cosine is not None
+
     def match(self, scores: Scores) -> np.ndarray:
         """Either score is enough to condemn a pair. With neither curve, nothing speaks against any."""
         match = np.ones(len(scores.margin))

@@ -15,7 +15,7 @@ from seensaid.trust.words import WordTrust
 # Evidence against a word, as a log ratio, from which it counts as doubted whatever the dataset's rate.
 _DOUBTED_FROM = 2.0
 _ROUNDS = 3
-# How often each of `_outcomes` follows from each account, as measured on planted faults.
+# How often each of `_outcomes` follows from each account. Set by judgement, not fitted.
 _OUTCOMES_OF_ONE_WRONG_WORD = (0.6, 0.25, 0.15)
 _OUTCOMES_OF_A_MISMATCH = (0.06, 0.14, 0.8)
 

@@ -46,7 +46,9 @@ class WordTrust:
         self.clues = gather_clues(found, self.survey, images, self._logits(pairs.scores.cosine), tagger)
 
     def wrong(self, judge: Judge, match: np.ndarray) -> np.ndarray:
-        """P(wrong) of each occurrence, by the clues so far."""
+        """P(wrong) of each occurrence, by the clues so far. Where no pair can be judged, no word is."""
+        if not self._pairs.calibration.can_judge:
+            return np.zeros(len(self.found))
         return wrong_probabilities(judge.log_ratios(self.clues), self.found.columns, match[self.found.pairs])
 
     def look_again(self, chosen: np.ndarray, caption_of: Callable[[int], str]) -> Rewrites:

@@ -96,6 +96,7 @@ def audit(
             **flags,
         },
         notes=_notes(assessor),
+        is_judged=assessor.pairs.calibration.can_judge,
     )
     return write_audit(
         folder, dataset, findings(dataset, encoded, match, assessor.pairs.scores.cosine, results), facts
@@ -115,10 +116,10 @@ def _notes(assessor: Assessor) -> tuple[str, ...]:
     notes = ["Every score is held out: no model judged an image that it was fitted on."]
     if not assessor.encoded.encoder.backbone.has_text:
         notes.append("This backbone has no text side, so matching was learned from the dataset alone.")
-    if calibration.by_margin is None and calibration.by_cosine is None:
+    if not calibration.can_judge:
         notes.append(
-            "No pair could be judged: the captions fit other images as well as their own. The set is too "
-            "small or uniform for this backbone, or nearly all mismatched. Try the default backbone."
+            "The captions fit other images as well as their own. The set is too small or uniform for this "
+            "backbone, or nearly all mismatched. Try the default backbone."
         )
     elif calibration.by_margin is None:
         notes.append(

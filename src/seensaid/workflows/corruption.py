@@ -11,7 +11,7 @@ import numpy as np
 from seensaid.base import defaults
 from seensaid.base.choices import require_choice, require_range
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath, refuse_existing, write_json_lines
+from seensaid.base.files import StrPath, atomic, refuse_existing, write_json_lines
 from seensaid.base.progress import log
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
 from seensaid.data import noise as noises
@@ -67,27 +67,31 @@ def corrupt(
     if objects is not None:
         changes = noises.asymmetric(dataset, count, rng, read_objects(Path(objects), dataset).present)
     elif noise == "lookalike":
-        from seensaid.features import Encoder
-        from seensaid.trust.search import nearest_others, sample
-
-        features = Encoder(backbone, precision=precision, device=device, cache=cache).images(
-            dataset, grid=False
-        )
-        bank = sample(len(features), _LARGEST_SEARCH, rng)
-        nearest = features.images[
-            nearest_others(features.pooled, np.arange(len(features)), bank, _LOOKALIKES)
-        ]
-        changes = noises.lookalike(
-            dataset, count, rng, dict(zip(features.images.tolist(), nearest, strict=True))
-        )
+        encoding = {"backbone": backbone, "precision": precision, "device": device, "cache": cache}
+        changes = noises.lookalike(dataset, count, rng, _nearest_images(dataset, encoding, rng))
     else:
         simple = {"uniform": noises.uniform, "word": noises.wrong_word, "omit": noises.omit}
         changes = simple[noise](dataset, count, rng)
     if len(changes) < count:
         log.warning("Only %d of the %d pairs asked for can take this noise.", len(changes), count)
-    write_dataset(dataset, copy, captions={pair: change.caption for pair, change in changes.items()})
-    write_json_lines(answers, _answers(dataset, noise, changes))
+    # The answers land last but are written first, so that a full disk leaves nothing to block a rerun.
+    with atomic(answers) as staged:
+        write_json_lines(staged, _answers(dataset, noise, changes))
+        write_dataset(dataset, copy, captions={pair: change.caption for pair, change in changes.items()})
     return {"out": str(copy), "answers": str(answers), "pairs": len(dataset), "changed": len(changes)}
+
+
+def _nearest_images(
+    dataset: Dataset, encoding: dict[str, Any], rng: np.random.Generator
+) -> dict[int, np.ndarray]:
+    # Imported late: the other kinds of noise start without torch.
+    from seensaid.features import Encoder
+    from seensaid.trust.search import nearest_others, sample
+
+    features = Encoder(**encoding).images(dataset, grid=False)
+    bank = sample(len(features), _LARGEST_SEARCH, rng)
+    nearest = nearest_others(features.pooled, np.arange(len(features)), bank, _LOOKALIKES)
+    return dict(zip(features.images.tolist(), features.images[nearest], strict=True))
 
 
 def _answers(dataset: Dataset, noise: str, changes: dict[int, noises.Change]) -> Iterator[dict[str, Any]]:
