@@ -96,9 +96,8 @@ class Planter:
 
 
 def fit_scale(encoded: EncodedPairs, rng: np.random.Generator) -> CosineScale:
-    pairing = Assessor(
-        encoded, Constants("", CosineScale(Bell(0, 1), Bell(0, 1)), Judge()), seed=0
-    ).pairs.pairing
+    unfitted = Constants("", CosineScale(Bell(0, 1), Bell(0, 1)), Judge())
+    pairing = Assessor(encoded, unfitted, seed=0).pairs.pairing
     cosines = (
         pairing.cosines(images, pairing.texts) for images in (pairing.images, rng.permutation(pairing.images))
     )

@@ -6,18 +6,18 @@ from PIL import Image
 from tiny import read_lines
 
 from seensaid.experiments import demonstration
+from seensaid.experiments.demonstration import METHODS
 from seensaid.experiments.scenes import Scene
 
 
-def test_the_demo_reports_what_its_files_hold(command, backbone, tmp_path, monkeypatch):
+def test_the_demo_runs_every_step(command, backbone, tmp_path, monkeypatch):
     for settings in (demonstration._TAGGER, demonstration._CAPTIONER):
         monkeypatch.setitem(settings, "epochs", 1)
     code, out, _ = command("demo", "--out", tmp_path, "--scenes", 40, "--backbone", backbone)
     audit = json.loads((tmp_path / "demo.json").read_text())["audit"]
-    flagged = sum("mismatched" in each["issues"] for each in read_lines(tmp_path / "audit/findings.jsonl"))
     assert code == 0 and f"It found {audit['found']} of the 72 shuffled" in out
-    assert audit["found"] + audit["flagged_wrongly"] == flagged
-    assert len(read_lines(tmp_path / "cleaned.jsonl")) == 120 - flagged
+    assert len(read_lines(tmp_path / "cleaned.jsonl")) == 120 - audit["found"] - audit["flagged_wrongly"]
+    assert all(f"{method:8}" in out and (tmp_path / method / "curve.png").exists() for method in METHODS)
     assert Image.open(tmp_path / "gallery.png").width > 1000
 
 

@@ -1,5 +1,6 @@
 """Seeded backbones and datasets that are small enough to train on in seconds."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -25,10 +26,14 @@ def save_backbone(folder, kind):
         "clip": lambda: transformers.CLIPConfig(text_config=text, vision_config=vision, projection_dim=24),
         "siglip": lambda: transformers.SiglipConfig(text_config=text, vision_config=vision),
         "vit": lambda: transformers.ViTConfig(**vision),
+        "dinov2": lambda: transformers.Dinov2Config(**vision),
         "resnet": lambda: transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1]),
     }
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(configs[kind]()).save_pretrained(folder)
+    model = transformers.AutoModel.from_config(configs[kind]())
+    if kind == "clip":
+        _teach_rooms(model)
+    model.save_pretrained(folder)
     preprocessing = {"size": {"height": 24, "width": 24}, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
     (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
     tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(_WORDS)}, unk_token="<unk>"))
@@ -39,9 +44,28 @@ def save_backbone(folder, kind):
     return str(folder)
 
 
-def draw_room(path, wall, floor, rng):
+def _teach_rooms(model):
+    """A few seconds of contrastive training, so that the text side means something."""
+    import torch
+
+    rng, rooms = np.random.default_rng(0), list(itertools.product(COLOURS, repeat=2))
+    texts = [f"a {wall} wall over a {floor} floor <unk> <eos>".split() for wall, floor in rooms]
+    ids = torch.tensor([[_WORDS.index(word) for word in text] for text in texts])
+    optimizer = torch.optim.Adam(model.parameters(), 0.003)
+    for _ in range(150):
+        pixels = torch.tensor(np.stack([_room(*room, rng) for room in rooms])).permute(0, 3, 1, 2)
+        optimizer.zero_grad()
+        model(ids, pixels / 127.5 - 1, return_loss=True).loss.backward()
+        optimizer.step()
+
+
+def _room(wall, floor, rng):
     pixels = np.repeat(np.array([COLOURS[wall], COLOURS[floor]]), 12, axis=0)[:, None] + np.zeros((24, 24, 3))
-    Image.fromarray((pixels + rng.normal(0, 8, pixels.shape)).clip(0, 255).astype(np.uint8)).save(path)
+    return (pixels + rng.normal(0, 8, pixels.shape)).clip(0, 255).astype(np.uint8)
+
+
+def draw_room(path, wall, floor, rng):
+    Image.fromarray(_room(wall, floor, rng)).save(path)
 
 
 def write_rooms(folder, count, seed=0):

@@ -45,7 +45,9 @@ def literal_scores(network, source):
     return [(value + epsilon2.get(key, value)) / 2 for key, value in epsilon1.items()]
 
 
-def test_batched_rollouts_equal_equations_3_to_5_written_out(network, source, batch):
+@pytest.mark.parametrize("tokens_cached", [100_000, 1], ids=["together", "in turns"])
+def test_rollouts_equal_equations_3_to_5_written_out(network, source, batch, monkeypatch, tokens_cached):
+    monkeypatch.setattr(nic, "_TOKENS_CACHED", tokens_cached)
     scores = nic.word_scores(network, batch)[batch.real]
     np.testing.assert_allclose(scores, literal_scores(network, source), atol=1e-4)
 

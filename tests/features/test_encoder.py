@@ -1,5 +1,6 @@
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def test_features_equal_the_transformers_model(rooms, backbone, tmp_path):
     np.testing.assert_allclose(ours.texts(["a red wall"])[:], theirs.text_embeds, atol=2e-3)
 
 
-@pytest.mark.parametrize(("kind", "width"), [("vit", 32), ("resnet", 16)])
+@pytest.mark.parametrize(("kind", "width"), [("vit", 32), ("dinov2", 32), ("resnet", 16)])
 def test_vision_only_backbones_give_a_vector_and_a_grid(rooms, tmp_path, kind, width):
     features = Encoder(save_backbone(tmp_path, kind), grid=2).images(read_dataset(rooms), grid=True)
     assert features.pooled[:].shape == (64, width)
@@ -130,6 +131,13 @@ def test_a_batch_is_halved_until_it_fits_in_memory():
 
     run = runners.TorchRunner(Doubler(), torch.device("cpu"), "float32")
     assert run(np.arange(5))[0].tolist() == [0, 2, 4, 6, 8]
+
+
+def test_a_backbone_that_moved_gives_the_same_signature(backbone, tmp_path):
+    signature = Encoder(backbone).signature
+    moved = str(shutil.copytree(backbone, tmp_path / "moved"))
+    found = Encoder.matching(signature, device="cpu", cache=None, backbone=moved).signature
+    assert found == replace(signature, backbone=moved)
 
 
 def test_a_backbone_that_changed_is_refused(backbone, tmp_path):

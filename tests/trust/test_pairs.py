@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from seensaid.trust import margins as margins_module
 from seensaid.trust.learned import learn_pair_trust
 from seensaid.trust.margins import Margins, Pairing
-from seensaid.trust.mixture import Bell, CosineScale
+from seensaid.trust.mixture import Bell, CosineScale, fit_cosines
 from seensaid.trust.pairs import PairTrust
 from seensaid.trust.repairing import repair
 from seensaid.trust.ridge import LeaveOneOutRidge
@@ -64,6 +64,13 @@ def test_nothing_is_flagged_where_all_images_look_alike(count):
 def test_known_cosines_find_unrelated_captions_among_thirty():
     trust = one_subject(30, planted=3, scale=CosineScale(Bell(0.8, 0.1), Bell(0, 0.13)))
     assert np.flatnonzero(trust.match < 0.5).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("raised_by", [0, 0.02])
+def test_a_set_with_no_right_pair_is_not_taken_for_a_clean_one(raised_by):
+    scale = CosineScale(Bell(0.15, 0.03), Bell(-0.03, 0.05))
+    cosines = np.random.default_rng(0).normal(raised_by - 0.03, 0.05, 3000)
+    assert np.mean(fit_cosines(cosines, scale)(cosines) < 0.5) > 0.7
 
 
 def test_a_pair_is_not_its_own_rival_by_hand():

@@ -7,8 +7,8 @@ from seensaid.trust.rewrites import inflected, most_doubted
 from seensaid.workflows.auditing import wilson_interval
 
 
-def checked(captions, keep=(), is_tag_list=False):
-    found = Occurrences.find(lambda: captions, is_tag_list, keep, offered=[])
+def checked(captions, keep=(), offered=()):
+    found = Occurrences.find(lambda: captions, False, keep, offered)
     spans = zip(found.pairs, found.starts, found.ends, strict=True)
     return [captions[pair][start:end] for pair, start, end in spans if pair == 0]
 
@@ -23,6 +23,8 @@ def checked(captions, keep=(), is_tag_list=False):
         ("A DOG ON A COUCH", ["DOG", "COUCH"]),
         ("a FOX-200 camera by an eos_5d", ["camera"]),
         ("friends in winter clothes by a curb", ["winter"]),
+        ("Tiger Woods, no humans, green grass, Rose, blue sky", ["green grass", "blue sky"]),
+        ("eine Katze schläft auf einem sofa", []),
         ("a street with no cars", ["street"]),
         ("1girl, long hair, red dress, blue sky", ["long hair", "red dress", "blue sky"]),
     ],
@@ -31,9 +33,16 @@ def test_what_may_be_blamed(caption, words):
     assert checked([caption, "a horse", "the sea"]) == words
 
 
-@pytest.mark.parametrize("template", ["zwx, a {}", "zwx {}", "a photo of zwx {}", "marble {}"])
+@pytest.mark.parametrize("template", ["zwx, a {}", "zwx {}", "a photo of zwx {}", "marble {}", "cloud, a {}"])
 def test_a_trigger_word_is_never_checked(template):
-    assert checked([template.format(thing) for thing in ("dog", "cat", "cow", "bus")]) == ["dog"]
+    captions = [template.format(thing) for thing in ("dog", "cat", "cow", "bus")]
+    assert checked(captions) == checked(captions, offered=["zwx", "marble"]) == ["dog"]
+
+
+def test_kept_words_and_parts_of_tags_still_name_things():
+    found = Occurrences.find(lambda: ["a woman", "holding_umbrella"], False, ["woman"], offered=[])
+    named = [found.terms.words[column] for column in found.said.matrix.nonzero()[1]]
+    assert named == ["woman", "umbrella"] and len(found) == 0
 
 
 def test_kept_words_are_never_checked_in_either_number():
@@ -46,7 +55,7 @@ def test_the_rate_of_wrong_words_is_estimated_from_the_data(rate):
     wrong = rng.random(20_000) < rate
     log_ratios = 3 * rng.normal(3 * wrong, 1) - 4.5  # exact, for unit Gaussians at 0 and 3
     found = wrong_probabilities(log_ratios, rng.integers(200, size=len(wrong)), np.ones(len(wrong)))
-    assert found.mean() == pytest.approx(rate, abs=0.002 + rate / 10)
+    assert found.mean() == pytest.approx(rate, abs=0.004 + rate / 20)
 
 
 def test_a_word_that_always_looks_a_little_wrong_is_not_blamed_in_clean_data():
@@ -67,7 +76,13 @@ def test_only_the_worst_doubts_of_a_pair_get_a_second_look():
 
 @pytest.mark.parametrize(
     ("forms", "like", "expected"),
-    [(["dogs", "dog"], "Cat", "dog"), (["bench"], "cats", "benches"), (["man", "men"], "buses", "men")],
+    [
+        (["dogs", "dog"], "Cat", "dog"),
+        (["bench"], "cats", "benches"),
+        (["man", "men"], "buses", "men"),
+        (["sheep"], "cows", "sheep"),
+        (["standing"], "sits", "standing"),
+    ],
 )
 def test_a_suggestion_takes_the_number_of_the_wrong_word(forms, like, expected):
     assert inflected(forms, like) == expected

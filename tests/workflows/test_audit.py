@@ -30,7 +30,7 @@ def shuffled(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", ["backbone", "vision_backbone"])
 def test_every_pair_gets_a_finding_in_order_whatever_is_wrong_with_it(tmp_path, request, kind):
-    data = write_rooms(tmp_path, 8)
+    data = write_rooms(tmp_path, 160)
     rows = read_lines(data)
     rows[1]["caption"], rows[2]["image"], rows[4]["caption"], rows[5]["caption"] = (
         " ",
@@ -62,21 +62,28 @@ def test_every_pair_gets_a_finding_in_order_whatever_is_wrong_with_it(tmp_path, 
 
 
 @pytest.mark.parametrize("kind", ["backbone", "vision_backbone"])
-def test_one_pair_can_be_audited(tmp_path, request, kind):
-    (finding,) = seensaid.audit(
-        write_rooms(tmp_path, 1), tmp_path / "out", backbone=request.getfixturevalue(kind)
-    ).findings()
-    assert "mismatched" not in finding["issues"]
+def test_where_nothing_can_be_judged_no_score_is_made_up(tmp_path, request, kind):
+    audit = seensaid.audit(write_rooms(tmp_path, 1), tmp_path / "out", backbone=request.getfixturevalue(kind))
+    (finding,) = audit.findings()
+    assert (finding["match"], finding["words"], finding["issues"]) == (None, None, [])
+    assert audit.verdict.startswith("No pair could be scored") and audit.summary["noisy_share"] is None
 
 
-def test_a_backbone_that_cannot_judge_says_so_and_blames_nothing(rooms, backbone, tmp_path):
-    audit = seensaid.audit(rooms, tmp_path, backbone=backbone)
-    assert audit.verdict.startswith("These captions could not be judged")
-    assert audit.summary["pairs_with_issues"] == 0
+def test_pairs_are_judged_where_no_word_can_be(vision_backbone, tmp_path):
+    data, chinese = write_rooms(tmp_path, 160), {"red": "红", "green": "绿", "blue": "蓝", "yellow": "黄"}
+    rows = read_lines(data)
+    for row in rows:
+        wall, floor = (chinese[colour] for colour in row["caption"].split()[1::4])
+        row["caption"] = f"{wall}墙 {floor}地"
+    rows[0]["caption"] = rows[10]["caption"]
+    audit = seensaid.audit(write_lines(data, rows), tmp_path / "out", backbone=vision_backbone)
+    assert [each["issues"] for each in audit.findings()] == [["mismatched"]] + [[]] * 159
+    assert "No word could be checked" in audit.summary["notes"][-1]
 
 
-def test_a_backbone_with_no_text_side_finds_wrong_captions(shuffled, vision_backbone, tmp_path):
-    audit = seensaid.audit(shuffled, tmp_path, backbone=vision_backbone, pairs_only=True)
+@pytest.mark.parametrize("kind", ["backbone", "vision_backbone"])
+def test_wrong_captions_are_found_with_or_without_a_text_side(shuffled, tmp_path, request, kind):
+    audit = seensaid.audit(shuffled, tmp_path, backbone=request.getfixturevalue(kind), pairs_only=True)
     found = list(audit.findings())
     assert sum((each["issues"] == ["mismatched"]) == (n % 3 == 0) for n, each in enumerate(found)) >= 310
     assert audit.summary["noisy_share"] == pytest.approx(1 / 3, abs=0.07)
@@ -108,12 +115,13 @@ def test_a_tagger_never_judges_an_image_that_it_was_trained_on(tagger, rooms, ne
     assert judged.tolist() == (words.found.pairs >= 64).tolist()
 
 
-def test_an_audit_is_repeatable_and_is_not_replaced_unasked(rooms, backbone, tmp_path):
-    first = list(seensaid.audit(rooms, tmp_path, backbone=backbone, thorough=True).findings())
+def test_an_audit_is_repeatable_and_is_not_replaced_unasked(shuffled, backbone, tmp_path):
+    first = list(seensaid.audit(shuffled, tmp_path, backbone=backbone, thorough=True).findings())
+    assert len({word["reliability"] for each in first for word in each["words"]}) > 100
     with pytest.raises(InputError, match="--overwrite"):
-        seensaid.audit(rooms, tmp_path, backbone=backbone)
+        seensaid.audit(shuffled, tmp_path, backbone=backbone)
     assert (
-        list(seensaid.audit(rooms, tmp_path, backbone=backbone, thorough=True, overwrite=True).findings())
+        list(seensaid.audit(shuffled, tmp_path, backbone=backbone, thorough=True, overwrite=True).findings())
         == first
     )
 

@@ -39,6 +39,11 @@ class Batch:
     def inputs(self) -> Tensor:
         return torch.nn.functional.pad(self.labels[:, :-1], (1, 0), value=START)
 
+    def take(self, rows: Tensor) -> Batch:
+        images, owners = self.owners[rows].unique(return_inverse=True)
+        visual = Visual(*(features[images] for features in self.visual))
+        return Batch(visual, owners, self.labels[rows], self.weights[rows])
+
     def memory(self, model: Architecture) -> Memory:
         return [tensor.index_select(0, self.owners) for tensor in model.encode(self.visual)]
 

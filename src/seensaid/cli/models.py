@@ -13,6 +13,7 @@ from seensaid.cli.scoring import print_scores
 
 Model = Annotated[Path, Argument(help="A folder that `seensaid train` wrote.")]
 Pictures = Annotated[list[str], Argument(metavar="IMAGES...", help="Image files, a folder or any dataset.")]
+MovedBackbone = Annotated[str | None, Option(help="The model's backbone, if its folder has moved.")]
 Beams = Annotated[int, Option(help="The width of a captioner's beam search; 1 is greedy.")]
 
 
@@ -20,6 +21,7 @@ def tag(
     model: Model,
     data: Pictures,
     all_words: Annotated[bool, Option("--all-words", help="List every word, seen or not.")] = False,
+    backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
     images: options.Images = None,
@@ -35,6 +37,7 @@ def caption(
     model: Model,
     data: Pictures,
     beams: Beams = defaults.BEAMS,
+    backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
     images: options.Images = None,
@@ -53,6 +56,7 @@ def evaluate(
     category_words: Annotated[Path | None, Option(help="JSON of the words that name each class.")] = None,
     beams: Beams = defaults.BEAMS,
     as_json: options.AsJson = False,
+    backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
     images: options.Images = None,

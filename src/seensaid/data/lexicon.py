@@ -23,6 +23,10 @@ _IRREGULAR_PLURALS = {
     "wolves": "wolf",
 }
 
+_OWN_PLURALS = frozenset("aircraft deer fish grass hair rice sand sheep snow water".split())
+# The lexicon has them as adverbs, but they tell of the picture.
+_SETTINGS = frozenset({"indoors", "outdoors"})
+
 _AUXILIARIES = frozenset(
     "am is are was were be been being has have had having do does did don doesn isn aren re ve ll".split()
 )
@@ -43,7 +47,8 @@ def penn_tag(word: str) -> str | None:
 
 def is_function_word(term: str) -> bool:
     tag = penn_tag(term) or "NN"
-    return len(term) < 2 or not tag.startswith(("NN", "VB", "JJ")) or term in _AUXILIARIES
+    is_content = tag.startswith(("NN", "VB", "JJ")) or term in _SETTINGS
+    return (len(term) < 2 and term.isascii()) or not is_content or term in _AUXILIARIES
 
 
 def is_noun(term: str) -> bool:
@@ -71,6 +76,8 @@ def singular(term: str) -> str:
 
 
 def plural(noun: str) -> str:
+    if noun in _OWN_PLURALS:
+        return noun
     if irregular := [many for many, one in _IRREGULAR_PLURALS.items() if one == noun]:
         return irregular[0]
     if noun.endswith("y") and not noun.endswith(("ay", "ey", "oy", "uy")):

@@ -69,7 +69,8 @@ class Backbone:
         found = _folder_revision(folder)
         if revision not in (None, found):
             raise InputError(
-                f"The backbone in {folder} has changed since this model was trained. Restore it."
+                f"The backbone in {folder} has changed since this model was trained, or is another one. "
+                "Restore it, or give its folder as --backbone."
             )
         return cls(str(folder), folder, found)
 
@@ -114,7 +115,7 @@ def _snapshot(name: str, revision: str | None) -> Path:
     except (OSError, ValueError) as error:
         raise InputError(
             f"Backbone {name!r} is not a folder and could not be downloaded ({type(error).__name__}). "
-            "Check the name and the connection."
+            "Check the connection, or give the right name or folder as --backbone."
         ) from error
 
 

@@ -84,10 +84,12 @@ class Encoder:
         self._batch_size = 64 if self.device.type == "cpu" else 512
 
     @classmethod
-    def matching(cls, signature: Signature, *, device: str, cache: StrPath | None) -> Encoder:
-        """The encoder that gives the features which a saved model was trained on."""
+    def matching(
+        cls, signature: Signature, *, device: str, cache: StrPath | None, backbone: str | None = None
+    ) -> Encoder:
+        """Gives the features that a saved model was trained on. `backbone` is where it has moved to."""
         return cls(
-            signature.backbone,
+            backbone or signature.backbone,
             revision=signature.revision,
             grid=signature.grid,
             precision=signature.precision,

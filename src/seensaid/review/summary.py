@@ -27,8 +27,8 @@ _ISSUE_PHRASES = {
 class AuditFacts:
     """What the findings alone do not tell."""
 
-    noisy_share: float
-    """The estimated share of pairs whose caption belongs to another image."""
+    noisy_share: float | None
+    """The estimated share of pairs whose caption belongs to another image; None if none was scored."""
     noisy_share_interval: tuple[float, float] | None
     """Its 95% interval, when a sample was audited."""
     total_pairs: int
@@ -38,8 +38,6 @@ class AuditFacts:
     settings: dict[str, Any]
     notes: tuple[str, ...]
     """Plain sentences on how the scores were got."""
-    is_judged: bool = True
-    """False where the backbone cannot tell this dataset's right pairs from wrong ones."""
 
 
 class Tally:
@@ -114,10 +112,8 @@ def _most_common(counts: Counter[str]) -> list[dict[str, Any]]:
 
 
 def _estimate(tally: Tally, facts: AuditFacts) -> str:
-    if not any(tally.histogram):
+    if facts.noisy_share is None or not any(tally.histogram):
         return "No pair could be scored."
-    if not facts.is_judged:
-        return "These captions could not be judged, so none is flagged as wrong."
     text = f"An estimated {percent(facts.noisy_share)} of the captions do not match their image"
     if facts.noisy_share < 0.001:
         text = "Next to none of the captions seem to belong to another image"

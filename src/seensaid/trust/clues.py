@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from seensaid.trust.margins import Pairing
 from seensaid.trust.occurrences import Occurrences
 from seensaid.trust.sight import TaggerView
 from seensaid.trust.survey import Survey
@@ -16,14 +17,13 @@ Clues = dict[str, np.ndarray]
 
 
 def gather_clues(
-    found: Occurrences, survey: Survey, images: np.ndarray, cosines: np.ndarray, tagger: TaggerView | None
+    found: Occurrences, survey: Survey, pairing: Pairing, cosines: np.ndarray, tagger: TaggerView | None
 ) -> Clues:
-    """`images` and `cosines` are per pair; the cosines are in logits."""
-    columns, image = found.columns, images[found.pairs]
+    """`cosines` are per pair, in logits."""
+    columns, image = found.columns, pairing.images[found.pairs]
     own, rival, best = survey.own, survey.of_rival, survey.best
     above_mean, when_said = survey.standardised(own, columns), survey.when_said
-    other_captions = np.bincount(images)[image] - 1
-    echoes = found.said.by_image(images, len(best.context))[image, columns] - 1
+    other_captions, echoes = _second_opinions(found, pairing)
     clues = {
         "data": [
             above_mean.context,
@@ -64,3 +64,15 @@ def gather_clues(
             np.nan_to_num(rival.tagger, nan=-5),
         ]
     return {group: np.column_stack(figures).astype(np.float32) for group, figures in clues.items()}
+
+
+def _second_opinions(found: Occurrences, pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:
+    """For each occurrence, how many other captions its image has, and how many of those use its word."""
+    if len(found) == 0:  # scipy answers an empty lookup with a matrix
+        return np.zeros(0), np.zeros(0)
+    # A repeated row must not vouch for itself.
+    is_first = np.zeros(len(pairing))
+    is_first[np.unique(pairing.images * len(pairing.text_vectors) + pairing.texts, return_index=True)[1]] = 1
+    image = pairing.images[found.pairs]
+    uses = found.said.by_image(pairing.images, len(pairing.image_vectors), is_first)
+    return np.bincount(pairing.images, is_first)[image] - 1, uses[image, found.columns] - 1

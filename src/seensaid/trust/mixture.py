@@ -96,9 +96,12 @@ def fit_cosines(cosines: np.ndarray, scale: CosineScale) -> Curve:
     grid = np.linspace(-1, 1, 5 * _GRID_POINTS)
     unrelated = scale.unrelated.log_density(grid)
     bell, counts = scale.matching, np.ones(2)
+    # Where every pair is wrong, as when a column has slipped a row, a free bell would drift onto the noise.
+    lowest_mean, widest = (scale.matching.mean + scale.unrelated.mean) / 2, 1.2 * scale.matching.deviation
     for _ in range(_ROUNDS):
         curve, counts = _expectation(cosines, grid, [bell.log_density(grid), unrelated], counts, bell.mean)
-        bell = Bell.fit(cosines, curve(cosines), prior=scale.matching)
+        mean, deviation = Bell.fit(cosines, curve(cosines), prior=scale.matching)
+        bell = Bell(max(mean, lowest_mean), min(deviation, widest))
     return curve
 
 

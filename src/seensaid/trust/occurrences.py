@@ -81,27 +81,24 @@ class Occurrences:
         kept = {
             key_of(word.term) for text in keep for tags in (False, True) for word in split_words(text, tags)
         }
-        ranked = [
-            key for key, _ in usage.captions.most_common() if key not in kept and usage.is_checkable(key)
-        ]
-        added = [
-            word for word in (*THINGS, *offered) if key_of(word) not in kept and _is_content(key_of(word))
-        ]
+        ranked = [key for key, _ in usage.captions.most_common() if usage.is_checkable(key)]
+        added = [word for word in (*THINGS, *offered) if _is_content(key_of(word))]
         terms = usage.terms(ranked[:LARGEST_VOCABULARY], added)
+        checked = terms.column_of.keys() & set(ranked) - kept - _IRREFUTABLE
         found = array("q")
 
         def keys() -> Iterator[list[str]]:
             for pair, caption in enumerate(captions()):
                 words = split_words(caption, is_tag_list)
                 for word, before_noun in _blamable(caption, words):
-                    key = key_of(word.term)
-                    if (column := terms.column_of.get(key)) is not None and key not in _IRREFUTABLE:
-                        found.extend((pair, column, word.start, word.end, before_noun))
+                    if (key := key_of(word.term)) in checked:
+                        found.extend((pair, terms.column_of[key], word.start, word.end, before_noun))
                 # A tag of several words also names each of them.
-                yield [key_of(part) for word in words for part in {word.term, *word.term.split()}]
+                yield [key_of(part) for word in words for part in {word.term, *_parts(word)}]
 
         said = Mentions.find(keys(), list(terms.column_of))
-        return cls(terms, said, frozenset(ranked[LARGEST_VOCABULARY:]), *np.array(found).reshape(-1, 5).T)
+        too_rare = frozenset(ranked) - terms.column_of.keys() - kept
+        return cls(terms, said, too_rare, *np.array(found).reshape(-1, 5).T)
 
 
 class _Usage:
@@ -151,13 +148,16 @@ def _is_content(key: str) -> bool:
 
 def _blamable(caption: str, words: list[Word]) -> Iterator[tuple[Word, bool]]:
     """The words that are not a name, part of a code or denied, each with whether a noun follows it."""
+    if not _is_english(words):
+        return
     capitals_mean_names = 2 * sum(word.text[0].islower() for word in words) >= len(words)
     for index, word in enumerate(words):
         before = caption[words[index - 1].end : word.start] if index else "."
-        starts_sentence = not set(".!?:,\n").isdisjoint(before)
+        starts_sentence = not set(".!?:\n").isdisjoint(before)
         if capitals_mean_names and word.text[0].isupper() and (not starts_sentence or _is_name(words, index)):
             continue
-        if any(earlier.term in _NEGATIONS for earlier in words[max(0, index - 2) : index]):
+        leading = [*(earlier.term for earlier in words[max(0, index - 2) : index]), *_parts(word)]
+        if not _NEGATIONS.isdisjoint(leading):
             continue
         joined = [
             other
@@ -172,7 +172,19 @@ def _blamable(caption: str, words: list[Word]) -> Iterator[tuple[Word, bool]]:
 
 def _is_name(words: list[Word], index: int) -> bool:
     """Whether a capitalised word that opens a sentence is a name all the same, as in "Rose Tyler"."""
-    return any(other.text.istitle() and len(other.text) > 1 for other in words[index + 1 : index + 2])
+    following = " ".join(word.text for word in words[index : index + 2]).split()[1:2]
+    return any(text.istitle() and len(text) > 1 for text in following)
+
+
+def _is_english(words: list[Word]) -> bool:
+    """Whether the lexicon knows half of a caption's words. The rules here would blame another language's."""
+    parts = [part for word in words for part in _parts(word) if part.isalpha()]
+    tags = (penn_tag(part) or penn_tag(part.capitalize()) for part in parts)
+    return 2 * sum(tag not in (None, "FW") for tag in tags) >= len(parts)
+
+
+def _parts(word: Word) -> list[str]:
+    return word.term.replace("_", " ").split()
 
 
 def _gap(caption: str, one: Word, other: Word) -> str:

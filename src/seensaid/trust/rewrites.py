@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seensaid.data.lexicon import plural
+from seensaid.data.lexicon import is_noun, plural
 from seensaid.trust.margins import Margins
 from seensaid.trust.occurrences import Occurrences, key_of
 from seensaid.trust.pairs import Scores
@@ -39,7 +39,7 @@ def rewrite(
         shortened.append(caption[:start] + caption[end:])
         replaced.append(caption[:start] + rival + caption[end:])
     images = margins.pairing.images[found.pairs[chosen]]
-    without = margins.of_new_texts(images, embed(shortened))[1]
+    without = replace(margins.pairing, text_vectors=embed(shortened)).cosines(images, np.arange(len(chosen)))
     return Rewrites(chosen, without, Scores(*margins.of_new_texts(images, embed(replaced))))
 
 
@@ -47,7 +47,9 @@ def inflected(forms: list[str], like: str) -> str:
     """A word in the same number as the one that it replaces."""
     is_plural = key_of(like.lower()) != like.lower()
     matching = [form for form in forms if (key_of(form) != form) == is_plural]
-    return matching[0] if matching else plural(forms[0]) if is_plural else forms[0]
+    if matching:
+        return matching[0]
+    return plural(forms[0]) if is_plural and is_noun(forms[0]) else forms[0]
 
 
 def most_doubted(wrong: np.ndarray, pairs: np.ndarray, above: float, per_pair: int) -> np.ndarray:

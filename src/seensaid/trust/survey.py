@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from seensaid.base.progress import progress
 from seensaid.trust.occurrences import Occurrences
-from seensaid.trust.search import top
+from seensaid.trust.search import chunks, top
 from seensaid.trust.sight import Eyes, Sight
 from seensaid.trust.synonyms import Relatedness
 
@@ -70,9 +70,10 @@ def survey(
 
             here = by_image[slice(*np.searchsorted(sorted_images, [start, step[-1] + 1]))]
             rows, columns = images[found.pairs[here]] - start, found.columns[here]
-            rivals[here] = related.best_replacements(
-                columns, appeal[rows], found.said.matrix[found.pairs[here]]
-            )
+            # In chunks, since a crawl's placeholder image can have any number of captions.
+            for some in chunks(len(here)):
+                beside = found.said.matrix[found.pairs[here[some]]]
+                rivals[here[some]] = related.best_replacements(columns[some], appeal[rows[some]], beside)
             own[:, here], of_rival[:, here] = sight[:, rows, columns], sight[:, rows, rivals[here]]
 
             open_to_claim = np.where(

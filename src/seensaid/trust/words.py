@@ -43,12 +43,12 @@ class WordTrust:
         self.related = Relatedness(terms, text.words if text else ridge.coefficients.T, is_reportable)
         said = found.said.by_image(images, len(pooled))
         self.survey = survey(Eyes(terms, pooled, ridge, text, tagger), found, images, said, self.related)
-        self.clues = gather_clues(found, self.survey, images, self._logits(pairs.scores.cosine), tagger)
+        self.clues = gather_clues(
+            found, self.survey, pairs.pairing, self._logits(pairs.scores.cosine), tagger
+        )
 
     def wrong(self, judge: Judge, match: np.ndarray) -> np.ndarray:
-        """P(wrong) of each occurrence, by the clues so far. Where no pair can be judged, no word is."""
-        if not self._pairs.calibration.can_judge:
-            return np.zeros(len(self.found))
+        """P(wrong) of each occurrence, by the clues so far."""
         return wrong_probabilities(judge.log_ratios(self.clues), self.found.columns, match[self.found.pairs])
 
     def look_again(self, chosen: np.ndarray, caption_of: Callable[[int], str]) -> Rewrites:

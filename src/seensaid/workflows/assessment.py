@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 import torch
 
+from seensaid.base import defaults
 from seensaid.base.progress import log
 from seensaid.data.lexicon import is_function_word
 from seensaid.data.words import Mentions, commonest
@@ -37,7 +38,8 @@ class Assessor:
         )
         self._features = encoded.features.take(self.first_images)
         self.images = image_of[dataset.image_index]
-        self.is_calibrated = backbone.revision == constants.revision
+        # By name as well, since any commit to the model's page changes its revision.
+        self.is_calibrated = backbone.name == defaults.BACKBONE or backbone.revision == constants.revision
         texts = pc.utf8_lower(pc.utf8_trim_whitespace(dataset.captions)).dictionary_encode()
         text_of, rng = texts.indices.to_numpy().astype(np.int64), np.random.default_rng(seed)
         if backbone.has_text:

@@ -75,19 +75,22 @@ def audit(
     )
 
     assessor = Assessor(encoded, shipped_constants(), seed)
-    match, results = assessor.pairs.match, None
+    match, results = assessor.pairs.match if assessor.pairs.calibration.can_judge else None, None
     keep = [keep] if isinstance(keep, str) else list(keep)
-    if not pairs_only:
+    if match is not None and not pairs_only:
         words = assessor.words(loaded, keep)
         effort = (THOROUGH if thorough else QUICK) if encoder.backbone.has_text else None
         verdicts = decide(assessor.pairs, words, assessor.constants.judge, effort, assessor.caption_of)
         match, results = verdicts.match, WordResults(words, verdicts.wrong, assessor.images)
 
-    noisy_share = float(1 - match.mean())
+    noisy_share = interval = None
+    if match is not None:
+        noisy_share = float(1 - match.mean())
+        interval = wilson_interval(noisy_share, len(match)) if len(dataset) < len(whole) else None
     flags = {"thorough": thorough, "pairs_only": pairs_only, "sample": sample, "keep": keep, "seed": seed}
     facts = AuditFacts(
         noisy_share=noisy_share,
-        noisy_share_interval=wilson_interval(noisy_share, len(match)) if len(dataset) < len(whole) else None,
+        noisy_share_interval=interval,
         total_pairs=len(whole),
         fingerprint=whole.fingerprint(),
         settings={
@@ -95,8 +98,7 @@ def audit(
             "tagger": None if tagger is None else str(tagger),
             **flags,
         },
-        notes=_notes(assessor),
-        is_judged=assessor.pairs.calibration.can_judge,
+        notes=_notes(assessor, results),
     )
     return write_audit(
         folder, dataset, findings(dataset, encoded, match, assessor.pairs.scores.cosine, results), facts
@@ -111,7 +113,7 @@ def wilson_interval(share: float, count: int) -> tuple[float, float]:
     return lowest, highest
 
 
-def _notes(assessor: Assessor) -> tuple[str, ...]:
+def _notes(assessor: Assessor, results: WordResults | None) -> tuple[str, ...]:
     calibration = assessor.pairs.calibration
     notes = ["Every score is held out: no model judged an image that it was fitted on."]
     if not assessor.encoded.encoder.backbone.has_text:
@@ -129,4 +131,6 @@ def _notes(assessor: Assessor) -> tuple[str, ...]:
         notes.append(
             "The set is small, so the scores lean on constants that were fitted on COCO photographs."
         )
+    if results and results.checked == 0:
+        notes.append("No word could be checked: the rules for words need English nouns, verbs or adjectives.")
     return tuple(notes)

@@ -16,6 +16,7 @@ from seensaid.base.progress import log
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
 from seensaid.data import noise as noises
 from seensaid.data.objects import read_objects
+from seensaid.data.writing import copy_is_folder
 
 KINDS = ("uniform", "asymmetric", "lookalike", "word", "omit")
 _LOOKALIKES = 100
@@ -58,7 +59,8 @@ def corrupt(
     dataset.require_captions()
     copy = Path(out)
     check_destination(dataset, copy)
-    answers = copy.resolve().with_suffix(".answers.jsonl")
+    place = copy.resolve()
+    answers = place.with_name(f"{place.name if copy_is_folder(dataset) else place.stem}.answers.jsonl")
     for path in (copy, answers):
         refuse_existing(path, overwrite)
 

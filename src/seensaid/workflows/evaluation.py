@@ -31,6 +31,7 @@ def evaluate(
     objects: StrPath | None = None,
     category_words: StrPath | None = None,
     beams: int = defaults.BEAMS,
+    backbone: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
     images: StrPath | None = None,
@@ -54,8 +55,10 @@ def evaluate(
     )
     dataset = read_dataset(data, options)
     if kind == "captioner":
-        return _evaluate_captioner(load_captioner(model, device=device, cache=cache), dataset, beams)
-    return _evaluate_tagger(load_tagger(model, device=device, cache=cache), dataset, objects, category_words)
+        captioner = load_captioner(model, device=device, cache=cache, backbone=backbone)
+        return _evaluate_captioner(captioner, dataset, beams)
+    tagger = load_tagger(model, device=device, cache=cache, backbone=backbone)
+    return _evaluate_tagger(tagger, dataset, objects, category_words)
 
 
 def _evaluate_captioner(loaded: LoadedCaptioner, dataset: Dataset, beams: int) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from seensaid.workflows.encoded import EncodedPairs
 class WordResults:
     def __init__(self, trust: WordTrust, wrong: np.ndarray, images: np.ndarray) -> None:
         self._trust, self._wrong, self._images = trust, wrong, images
+        self.checked = len(trust.found)
         self._bounds = np.searchsorted(trust.found.pairs, np.arange(len(images) + 1))
         self._seen = seen_probabilities(trust.survey, trust.found.terms)
 
@@ -55,7 +56,7 @@ class WordResults:
 def findings(
     dataset: Dataset,
     encoded: EncodedPairs,
-    match: np.ndarray,
+    match: np.ndarray | None,
     similarity: np.ndarray,
     results: WordResults | None,
 ) -> Iterator[Finding]:
@@ -80,7 +81,9 @@ def findings(
         if not has_caption:
             finding["issues"].append("empty_caption")
         if pair >= 0:
-            finding["match"], finding["similarity"] = _short(match[pair]), _short(similarity[pair])
+            finding["similarity"] = _short(similarity[pair])
+        if pair >= 0 and match is not None:
+            finding["match"] = _short(match[pair])
             if results:
                 finding["words"] = results.words(pair, row["caption"], dataset.is_tag_list)
                 finding["unsaid"] = results.unsaid(pair)

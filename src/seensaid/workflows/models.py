@@ -27,18 +27,22 @@ class LoadedCaptioner:
     encoder: Encoder
 
 
-def load_tagger(path: StrPath, *, device: str, cache: StrPath | None) -> LoadedTagger:
+def load_tagger(
+    path: StrPath, *, device: str, cache: StrPath | None, backbone: str | None = None
+) -> LoadedTagger:
     folder = ModelFolder(path)
     saved = folder.describe("tagger")
     with _consistent(folder):
         network = Tagger(TaggerSettings(**saved.settings))
         network.load_state_dict(folder.weights(saved))
         signature = Signature(**saved.signature)
-    encoder = Encoder.matching(signature, device=device, cache=cache)
+    encoder = Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
     return LoadedTagger(network.eval().to(encoder.device), saved.vocabulary, encoder)
 
 
-def load_captioner(path: StrPath, *, device: str, cache: StrPath | None) -> LoadedCaptioner:
+def load_captioner(
+    path: StrPath, *, device: str, cache: StrPath | None, backbone: str | None = None
+) -> LoadedCaptioner:
     folder = ModelFolder(path)
     saved = folder.describe("captioner")
     with _consistent(folder):
@@ -46,7 +50,7 @@ def load_captioner(path: StrPath, *, device: str, cache: StrPath | None) -> Load
         captioner = Captioner.from_stored(saved.settings, saved.vocabulary)
         captioner.network.load_state_dict(weights)
         signature = Signature(**saved.signature)
-    encoder = Encoder.matching(signature, device=device, cache=cache)
+    encoder = Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
     captioner.network.eval().to(encoder.device)
     return LoadedCaptioner(captioner, encoder)
 

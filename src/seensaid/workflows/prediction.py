@@ -26,6 +26,7 @@ def tag(
     data: DataSource,
     *,
     all_words: bool = False,
+    backbone: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
     images: StrPath | None = None,
@@ -38,7 +39,7 @@ def tag(
     A tag is `{"word", "seen", "said"}`: the probabilities that the thing is there, and that a caption names
     it. Unless `all_words`, the tags are the content words that are probably seen, and at least three.
     """
-    tagger = load_tagger(model, device=device, cache=cache)
+    tagger = load_tagger(model, device=device, cache=cache, backbone=backbone)
     options = ReadOptions(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
@@ -64,6 +65,7 @@ def caption(
     data: DataSource,
     *,
     beams: int = defaults.BEAMS,
+    backbone: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
     images: StrPath | None = None,
@@ -73,7 +75,7 @@ def caption(
 ) -> Iterator[dict[str, Any]]:
     """Yield `{"id", "image", "caption"}` for each readable image. One beam is greedy decoding."""
     require_range("beams", beams, 1, MOST_BEAMS)
-    loaded = load_captioner(model, device=device, cache=cache)
+    loaded = load_captioner(model, device=device, cache=cache, backbone=backbone)
     options = ReadOptions(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )

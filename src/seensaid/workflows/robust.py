@@ -25,6 +25,9 @@ def robust_pairs(
     seed: int,
 ) -> TrainingPairs:
     assessor = Assessor(train, shipped_constants(), seed)
+    if not assessor.pairs.calibration.can_judge:
+        log.warning("This backbone cannot tell which of these captions fit their images, so all count alike.")
+        return TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
     match, chosen = assessor.pairs.match, repair(assessor.pairs)
     if len(chosen.captions) == 0:
         raise InputError(

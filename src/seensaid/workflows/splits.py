@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
 from seensaid.features import Encoder
@@ -29,9 +30,13 @@ class Splits:
         cls, data: DataSource, val: DataSource | None, options: ReadOptions, val_split: str | None, seed: int
     ) -> Splits:
         """Without `val` or `val_split`, a few of the training images are held out if they can be spared."""
+        if val is None and val_split is not None and options.split is None:
+            raise InputError("--val-split needs --split too, or training would use the validation images.")
         rng = np.random.default_rng(seed)
         whole = read_dataset(data, options)
         whole.require_captions()
+        for note in whole.notes:  # such as that every split is being trained on
+            log.info("%s: %s", whole.label, note)
         if val is not None or val_split is not None:
             given = read_dataset(data if val is None else val, replace(options, split=val_split))
             given.require_captions()

@@ -14,6 +14,9 @@ from seensaid.captioner.pairs import Batch
 MIDPOINT = 0.5  # C
 STEEPNESS = 10.0  # τ
 
+# A caption's rollouts cache its length squared in tokens. Long captions take turns within this many.
+_TOKENS_CACHED = 100_000
+
 
 class Nic(Plain):
     def loss(self, model: Architecture, batch: Batch, done: float) -> Tensor:
@@ -39,8 +42,10 @@ def reliability(scores: Tensor, h: float) -> Tensor:
 
 def word_scores(model: Architecture, batch: Batch) -> Tensor:
     """The mean of ε1 (Eq. 3) and ε2 (Eq. 5) for each label, or ε1 alone for the last two."""
-    entropies, tail_losses = roll_out(model, batch)
     real = batch.real
+    turns = torch.arange(len(real), device=real.device).split(max(1, _TOKENS_CACHED // real.shape[1] ** 2))
+    rollouts = [roll_out(model, batch.take(rows)) for rows in turns]
+    entropies, tail_losses = map(torch.cat, zip(*rollouts, strict=True))
     has_tail = torch.arange(real.shape[1], device=real.device) < real.sum(1, keepdim=True) - 2
     epsilon1, epsilon2 = 1 - min_max(entropies, real), 1 - min_max(tail_losses, has_tail)
     return torch.where(has_tail, (epsilon1 + epsilon2) / 2, epsilon1)
@@ -58,7 +63,7 @@ def roll_out(model: Architecture, batch: Batch) -> tuple[Tensor, Tensor]:
     state: State = []
     entropies, tail_losses = torch.zeros(2, *labels.shape, device=labels.device)
     guesses = inputs[:, :0]
-    for position, rows in enumerate(batch.real.sum(0).tolist()):
+    for position, rows in enumerate(batch.real.sum(0)[: lengths[0]].tolist()):
         tokens = torch.cat([inputs[:rows, position, None], guesses[:rows]], dim=1)
         # Branch 0 is copied as the newest branch. Captions are longest first, so ended ones fall off the end.
         parents = torch.arange(tokens.shape[1], device=labels.device) % max(1, tokens.shape[1] - 1)
