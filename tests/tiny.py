@@ -24,7 +24,9 @@ def save_backbone(folder, kind):
     text |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 6}
     configs = {
         "clip": lambda: transformers.CLIPConfig(text_config=text, vision_config=vision, projection_dim=24),
-        "siglip": lambda: transformers.SiglipConfig(text_config=text, vision_config=vision),
+        "siglip": lambda: transformers.SiglipConfig(
+            text_config=text | {"num_hidden_layers": 3}, vision_config=vision
+        ),
         "vit": lambda: transformers.ViTConfig(**vision),
         "dinov2": lambda: transformers.Dinov2Config(**vision),
         "resnet": lambda: transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1]),

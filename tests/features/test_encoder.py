@@ -1,5 +1,4 @@
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from tiny import TEXT_LENGTH, draw_room, save_backbone, write_rooms
 
 from seensaid import InputError
 from seensaid.data import read_dataset
-from seensaid.features import Encoder, encoder, int8, runners
+from seensaid.features import Encoder, encoder, runners
 from seensaid.features.text import TextInputs
 from seensaid.trust.search import unit
 
@@ -106,20 +105,6 @@ def test_a_long_text_is_read_to_its_end_and_every_piece_is_closed(backbone, toke
     assert all(piece[-1] == 6 for piece in read)
     assert [token for piece in read for token in piece[:-1]] == [7] * (tokens - 2) + [5]
     assert (len(owners) == 1) == (tokens <= TEXT_LENGTH)
-
-
-@pytest.mark.skipif(not int8.is_installed(), reason="needs OpenVINO")
-def test_int8_features_are_close_to_float32_and_kept_apart(rooms, tmp_path):
-
-    siglip, dataset = save_backbone(tmp_path / "siglip", "siglip"), read_dataset(rooms)
-    fast, exact = (
-        Encoder(siglip, precision=each, device="cpu", cache=tmp_path / "c") for each in ("auto", "float32")
-    )
-    images = [unit(each.images(dataset, grid=False).pooled[:]) for each in (fast, exact)]
-    texts = [unit(each.texts(["a red wall", "a floor"])[:]) for each in (fast, exact)]
-    assert fast.signature.precision == "int8"
-    assert all((a * b).sum(1).min() > 0.995 and not np.array_equal(a, b) for a, b in (images, texts))
-    assert sys.modules["openvino_telemetry"] is None
 
 
 def test_a_batch_is_halved_until_it_fits_in_memory():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -20,13 +20,12 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log, progress
 from seensaid.data import Dataset, ImageFault, decode_image
-from seensaid.features import int8
 from seensaid.features.backbone import Backbone
-from seensaid.features.runners import Runner, TorchRunner
+from seensaid.features.precisions import fastest_precision, image_runner, text_runner
+from seensaid.features.runners import Runner
 from seensaid.features.signature import Signature
 from seensaid.features.store import KEY, Rows, Store, content_key
 from seensaid.features.text import TextInputs
-from seensaid.features.towers import ImageTower, TextTower
 
 _FAULTS_NAMED = 10
 
@@ -77,7 +76,7 @@ class Encoder:
             revision=self.backbone.revision,
             preprocessing=str(self.backbone.preprocessing),
             grid=grid,
-            precision=self._fastest_precision() if precision == "auto" else precision,
+            precision=fastest_precision(self.backbone, self.device) if precision == "auto" else precision,
         )
         self._folder = cache_folder(cache) / self.signature.folder_name
         # Also how much work an interrupted run can lose.
@@ -175,31 +174,19 @@ class Encoder:
         shape = self.backbone.preprocessing
         return shape.pixels(decode_image(content, min_side=max(shape.height, shape.width)))
 
-    def _fastest_precision(self) -> str:
-        if self.device.type != "cpu":
-            return "float16"
-        if int8.is_installed() and self.backbone.config.get("model_type") in int8.MEASURED_MODEL_TYPES:
-            return "int8"
-        log.info("Encoding in float32 with torch: 8 bits need OpenVINO and a SigLIP or DINOv2 backbone")
-        return "float32"
-
     @cached_property
     def _text_inputs(self) -> TextInputs:
         return TextInputs(self.backbone)
 
     @cached_property
     def _image_runner(self) -> Runner:
-        shape = self.backbone.preprocessing
-        return self._runner("image", ImageTower, np.zeros((2, shape.height, shape.width, 3), np.uint8))
+        return image_runner(self.backbone, self.signature.precision, self.device, self._folder)
 
     @cached_property
     def _text_runner(self) -> Runner:
-        return self._runner("text", TextTower, self._text_inputs.pieces(["a", "a b"])[0])
-
-    def _runner(self, name: str, tower: Callable[[Backbone], torch.nn.Module], example: np.ndarray) -> Runner:
-        if self.signature.precision == "int8":
-            return int8.Int8Runner(lambda: tower(self.backbone), example, self._folder / "towers" / name)
-        return TorchRunner(tower(self.backbone), self.device, self.signature.precision)
+        return text_runner(
+            self.backbone, self._text_inputs, self.signature.precision, self.device, self._folder
+        )
 
 
 @contextmanager

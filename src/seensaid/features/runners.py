@@ -17,10 +17,12 @@ _ACCELERATOR_BATCH = 512
 
 
 class TorchRunner:
-    def __init__(self, tower: nn.Module, device: torch.device, precision: str) -> None:
+    def __init__(
+        self, tower: nn.Module, device: torch.device, precision: str, cpu_batch: int = _CPU_BATCH
+    ) -> None:
         self._tower = tower.eval().to(device, getattr(torch, precision))
         self._device = device
-        self._batch_size = _CPU_BATCH if device.type == "cpu" else _ACCELERATOR_BATCH
+        self._batch_size = cpu_batch if device.type == "cpu" else _ACCELERATOR_BATCH
 
     def __call__(self, inputs: np.ndarray) -> list[np.ndarray]:
         while True:

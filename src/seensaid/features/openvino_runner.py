@@ -18,9 +18,6 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import atomic
 from seensaid.base.progress import log
 
-# The model types whose 8-bit features were measured against float32.
-MEASURED_MODEL_TYPES = ("siglip", "dinov2")
-
 _ACTIVATION_GROUP = 128
 _ITEMS_PER_REQUEST = 4
 
@@ -29,7 +26,7 @@ def is_installed() -> bool:
     return find_spec("openvino") is not None
 
 
-class Int8Runner:
+class OpenVinoRunner:
     def __init__(self, load_tower: Callable[[], nn.Module], example: np.ndarray, folder: Path) -> None:
         """`folder` keeps the converted tower, so `load_tower` is called only the first time."""
         openvino = _import_openvino()
