@@ -52,8 +52,8 @@ def learn_pair_trust(
         predicted = np.concatenate(
             [(ridge.predict(chunk) @ basis).astype(np.float16) for chunk in chunks(len(pooled))]
         )
-        trust = PairTrust(
-            Pairing(predicted, _Projected(tf_idf, ridge.mean_target, basis), images, texts), None, rng
-        )
+        pairing = Pairing(predicted, _Projected(tf_idf, ridge.mean_target, basis), images, texts)
+        # Similar images get the same prediction here, so vague true captions would pass for look-alikes'.
+        trust = PairTrust(pairing, None, rng, lookalikes=False)
         match = trust.match
     return trust

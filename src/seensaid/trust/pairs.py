@@ -42,13 +42,16 @@ class Calibration:
 
 
 class PairTrust:
-    def __init__(self, pairing: Pairing, scale: CosineScale | None, rng: np.random.Generator) -> None:
+    def __init__(
+        self, pairing: Pairing, scale: CosineScale | None, rng: np.random.Generator, lookalikes: bool = True
+    ) -> None:
+        """`lookalikes` is whether the space is fine enough to tell a caption's image from a similar one."""
         self.pairing, self._scale = pairing, scale
         self.margins = Margins(pairing, rng)
         cosines = pairing.cosines(pairing.images, pairing.texts)
         self.scores = Scores(self.margins.of(pairing.images, pairing.texts, cosines), cosines)
         self._fitted_on = sample(len(pairing), _PAIRS_FITTED_ON, rng)
-        self._nulls = self._make_nulls(rng)
+        self._nulls = self._make_nulls(rng)[: 2 if lookalikes else 1]
         self.calibration = self.calibrate(self.scores)
         self.match = self.calibration.match(self.scores)
 
