@@ -22,5 +22,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-extras: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[java-scores,lint,test]"
+	$(BIN)/python -m pip install --editable ".[java-scores,lint,test,timm]"
 	touch $@ .venv/installed

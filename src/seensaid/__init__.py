@@ -11,6 +11,7 @@ from seensaid.base.errors import InputError
 
 if TYPE_CHECKING:
     from seensaid.experiments.demonstration import demo
+    from seensaid.experiments.reproduction import reproduce
     from seensaid.review import Audit
     from seensaid.workflows.auditing import audit
     from seensaid.workflows.caching import cache
@@ -33,6 +34,7 @@ _MODULES = {
     "demo": "experiments.demonstration",
     "evaluate": "workflows.evaluation",
     "inspect": "workflows.inspection",
+    "reproduce": "experiments.reproduction",
     "score": "workflows.scoring",
     "tag": "workflows.prediction",
     "train_captioner": "workflows.captioner_training",
@@ -50,6 +52,7 @@ __all__ = [
     "demo",
     "evaluate",
     "inspect",
+    "reproduce",
     "score",
     "tag",
     "train_captioner",

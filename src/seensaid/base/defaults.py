@@ -1,6 +1,7 @@
 """Defaults that the command line shows in its help, kept apart so that it need not import torch."""
 
 BACKBONE = "google/siglip2-base-patch16-224"
+WEAK_BACKBONE = "facebook/dinov2-small"
 GRID = 6
 TAGGER_WORDS = 1000
 BEAMS = 3

@@ -17,6 +17,7 @@ from seensaid.cli import (
     demonstration,
     inspection,
     models,
+    reproduction,
     scoring,
     training,
 )
@@ -45,6 +46,7 @@ for command in (
     models.evaluate,
     scoring.score,
     corruption.corrupt,
+    reproduction.reproduce,
     caching.cache,
 ):
     app.command()(command)

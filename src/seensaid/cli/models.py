@@ -21,6 +21,9 @@ def tag(
     model: Model,
     data: Pictures,
     all_words: Annotated[bool, Option("--all-words", help="List every word, seen or not.")] = False,
+    heat_map: Annotated[str | None, Option(metavar="WORD", help="Draw where this word is seen.")] = None,
+    out: Annotated[Path | None, Option(help="The folder for the heat maps.")] = None,
+    overwrite: options.Overwrite = False,
     backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
@@ -54,6 +57,8 @@ def evaluate(
     data: options.Data,
     objects: options.Objects = None,
     category_words: Annotated[Path | None, Option(help="JSON of the words that name each class.")] = None,
+    ceiling: Annotated[str | None, Option(help="Training data: also train on its true objects.")] = None,
+    ceiling_objects: Annotated[Path | None, Option(help="The true objects of --ceiling.")] = None,
     beams: Beams = defaults.BEAMS,
     as_json: options.AsJson = False,
     backbone: MovedBackbone = None,
@@ -71,9 +76,25 @@ def evaluate(
     elif result["kind"] == "captioner":
         print_scores(result)
     else:
-        print(f"word mAP     {100 * result['word_map']:6.2f}  ({result['words']} words)")
-        if "presence_map" in result:
-            print(f"presence mAP {100 * result['presence_map']:6.2f}  ({result['categories']} classes)")
+        _print_tagger_figures(result)
+
+
+def _print_tagger_figures(result: dict[str, Any]) -> None:
+    def percent(value: float | None) -> str:
+        return "-" if value is None else f"{100 * value:.2f}"
+
+    print(f"word mAP     {percent(result['word_map']):>6}  ({result['words']} words)")
+    if "presence_map" in result:
+        print(f"presence mAP {percent(result['presence_map']):>6}  ({result['categories']} classes)")
+        print(f"unsaid mAP   {percent(result['unsaid_map']):>6}  (where no caption names the class)")
+        print(f"recall       {percent(result['presence_recall']):>6}  (of seen over 0.5)")
+        print(f"precision    {percent(result['presence_precision']):>6}")
+    if "ceiling_map" in result:
+        print(f"ceiling mAP  {percent(result['ceiling_map']):>6}  (trained on true objects)")
+    columns = {"seen_map": "seen mAP", "said_map": "said mAP", "seen_phr": "seen PHR", "said_phr": "said PHR"}
+    print(f"\n{'':6}{'words':>6}", *(f"{title:>9}" for title in columns.values()))
+    for part, figures in result["parts_of_speech"].items():
+        print(f"{part:6}{figures['words']:6}", *(f"{percent(figures[name]):>9}" for name in columns))
 
 
 def _with_one_source(arguments: dict[str, Any]) -> dict[str, Any]:

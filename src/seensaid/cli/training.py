@@ -15,20 +15,22 @@ ValSplit = Annotated[str | None, Option(help="The split to validate on, of --val
 Epochs = Annotated[int | None, Option(help="Passes over the data.")]
 BatchSize = Annotated[int | None, Option(help="Images a step for a tagger, captions for a captioner.")]
 LearningRate = Annotated[float | None, Option(help="The highest learning rate.")]
-Grid = Annotated[int, Option(help="Cells along each side of the feature grid.")]
 
 
 def tagger(
     data: options.Data,
     out: Out,
     val: Val = None,
-    method: Annotated[str, Option(help="latent tells seen from said; plain does not.")] = "latent",
+    method: Annotated[str, Option(help="robust, or the paper's latent, plain or multi-fc.")] = "robust",
+    head: Annotated[str, Option(help="For the paper's methods: noisy-or or classifier.")] = "noisy-or",
+    relevance: Annotated[str, Option(help="For latent: from the image, or constant.")] = "image",
+    tune_trunk: options.TuneTrunk = False,
     words: Annotated[int, Option(help="How many of the commonest words to learn.")] = defaults.TAGGER_WORDS,
     epochs: Epochs = None,
     batch_size: BatchSize = None,
     learning_rate: LearningRate = None,
     backbone: options.Backbone = defaults.BACKBONE,
-    grid: Grid = defaults.GRID,
+    grid: options.Grid = defaults.GRID,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,
@@ -48,15 +50,15 @@ def captioner(
     data: options.Data,
     out: Out,
     val: Val = None,
-    arch: Annotated[str, Option(help="The architecture: puret.")] = "puret",
+    arch: Annotated[str, Option(help="puret, or lstm on a --tagger's word probabilities.")] = "puret",
     size: Annotated[str, Option(help="tiny, small or paper.")] = "small",
     method: Annotated[str, Option(help="robust, or the paper's nic or plain.")] = "robust",
-    tagger: Annotated[Path | None, Option(help="A tagger that helps the robust method weigh words.")] = None,
+    tagger: Annotated[Path | None, Option(help="Helps robust weigh words; lstm's input.")] = None,
     epochs: Epochs = None,
     batch_size: BatchSize = None,
     learning_rate: LearningRate = None,
     backbone: options.Backbone = defaults.BACKBONE,
-    grid: Grid = defaults.GRID,
+    grid: options.Grid = defaults.GRID,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,

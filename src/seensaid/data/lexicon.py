@@ -6,6 +6,8 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
+PARTS_OF_SPEECH = ("NN", "VB", "JJ", "DT", "PRP", "IN", "other")
+
 _IRREGULAR_PLURALS = {
     "buses": "bus",
     "calves": "calf",
@@ -43,6 +45,12 @@ def _penn_tags() -> dict[str, str]:
 def penn_tag(word: str) -> str | None:
     """The word's commonest Penn Treebank tag, in this letter case; None if the lexicon lacks it."""
     return _penn_tags().get(word)
+
+
+def part_of_speech(term: str) -> str:
+    """One of `PARTS_OF_SPEECH`, the groups of Misra et al.'s Table 1."""
+    tag = penn_tag(term) or ("NN" if is_noun(term) else "")
+    return next((part for part in PARTS_OF_SPEECH if tag.startswith(part)), "other")
 
 
 def is_function_word(term: str) -> bool:

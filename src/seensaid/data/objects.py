@@ -1,4 +1,4 @@
-"""True object labels, which evaluation and asymmetric noise read. Training never does."""
+"""True object labels, which evaluation and asymmetric noise read. No saved model is trained on them."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ class Objects:
     classes: list[str]
     present: np.ndarray
     """[images of the dataset, classes]"""
+    areas: np.ndarray
+    """In pixels, of each class's largest instance in each image; 0 where the file gives none."""
 
 
 def read_objects(path: Path, dataset: Dataset) -> Objects:
@@ -43,7 +45,9 @@ def read_objects(path: Path, dataset: Dataset) -> Objects:
             "Give the labels of the same split."
         )
     classes = sorted(set().union(*by_name.values()))
-    return Objects(classes, np.array([[each in by_name[name] for each in classes] for name in names], bool))
+    present = np.array([[each in by_name[name] for each in classes] for name in names], bool)
+    areas = np.array([[by_name[name].get(each, 0) for each in classes] for name in names], np.float32)
+    return Objects(classes, present, areas)
 
 
 def read_category_words(path: Path) -> dict[str, list[str]]:
@@ -60,14 +64,15 @@ def _file_name(name: str) -> str:
     return PurePosixPath(name.replace("\\", "/")).name
 
 
-def _from_lines(path: Path) -> list[tuple[str, set[str]]]:
+def _from_lines(path: Path) -> list[tuple[str, dict[str, float]]]:
     rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-    return [(row["file_name"], set(row["objects"])) for row in rows]
+    return [(row["file_name"], dict.fromkeys(row["objects"], 0.0)) for row in rows]
 
 
-def _from_coco(instances: dict) -> list[tuple[str, set[str]]]:
+def _from_coco(instances: dict) -> list[tuple[str, dict[str, float]]]:
     classes = {category["id"]: category["name"] for category in instances["categories"]}
-    objects: dict[int, set[str]] = {image["id"]: set() for image in instances["images"]}
+    objects: dict[int, dict[str, float]] = {image["id"]: {} for image in instances["images"]}
     for annotation in instances["annotations"]:
-        objects[annotation["image_id"]].add(classes[annotation["category_id"]])
+        areas, name = objects[annotation["image_id"]], classes[annotation["category_id"]]
+        areas[name] = max(areas.get(name, 0), float(annotation.get("area") or 0))
     return [(image["file_name"], objects[image["id"]]) for image in instances["images"]]

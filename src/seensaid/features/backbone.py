@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import hashlib
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from torch import Tensor
 
+from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json
 from seensaid.base.progress import log
 
 # Pickled weights and a repository's own code are never fetched.
 _FILES = ("*.json", "*.safetensors", "*.model", "*.txt")
+_SIZED_NAME = re.compile(r"(.*?)(?:@(\d{1,9})px)?", re.DOTALL)
+_SMALLEST_SIDE, _LARGEST_SIDE = 32, 2048
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -46,6 +52,17 @@ class Preprocessing:
             std=tuple(config["image_std"]),
         )
 
+    @classmethod
+    def from_timm(cls, config: dict[str, Any], side: int | None) -> Preprocessing:
+        _, height, width = config["input_size"]
+        return cls(
+            height=side or height,
+            width=side or width,
+            resample=Image.Resampling[config["interpolation"].upper()].value,
+            mean=tuple(config["mean"]),
+            std=tuple(config["std"]),
+        )
+
     def pixels(self, image: Image.Image) -> np.ndarray:
         return np.asarray(image.resize((self.width, self.height), self.resample))
 
@@ -58,21 +75,30 @@ class Backbone:
     name: str
     folder: Path
     revision: str
+    side: int | None = None
+    """The input's side in pixels, where the name ends in one: `timm/vgg16.tv_in1k@576px`."""
+    tuned: Mapping[str, Tensor] = field(default_factory=dict, repr=False, compare=False)
+    """Weights that replace the image tower's own."""
 
     @classmethod
     def locate(cls, name: str, revision: str | None = None) -> Backbone:
         """Find a local folder or a Hub model. The network is used only for one that is not yet on disk."""
-        if not Path(name).is_dir():
-            folder = _snapshot(name, revision)
-            return cls(name, folder, folder.name)
-        folder = Path(name).resolve()
+        parts = _SIZED_NAME.fullmatch(name)
+        assert parts
+        place, side = parts[1], int(parts[2]) if parts[2] else None
+        if side is not None:
+            require_range("the backbone's input size", side, _SMALLEST_SIDE, _LARGEST_SIDE)
+        if not Path(place).is_dir():
+            folder = _snapshot(place, revision)
+            return cls(name, folder, folder.name, side)
+        folder = Path(place).resolve()
         found = _folder_revision(folder)
         if revision not in (None, found):
             raise InputError(
                 f"The backbone in {folder} has changed since this model was trained, or is another one. "
                 "Restore it, or give its folder as --backbone."
             )
-        return cls(str(folder), folder, found)
+        return cls(str(folder) + name.removeprefix(place), folder, found, side)
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -80,12 +106,24 @@ class Backbone:
 
     @property
     def has_text(self) -> bool:
-        return "text_config" in self.config
+        """Whether texts can be compared with its images. Tuning moves the images away from them."""
+        return "text_config" in self.config and not self.tuned
+
+    @property
+    def is_timm(self) -> bool:
+        return "pretrained_cfg" in self.config
 
     @cached_property
     def preprocessing(self) -> Preprocessing:
-        path = self.folder / "preprocessor_config.json"
+        if self.side and not (self.is_timm and not self.config["pretrained_cfg"].get("fixed_input_size")):
+            raise InputError(
+                f"{self.name}: only a convolutional timm model takes another input size. "
+                f"Leave out @{self.side}px."
+            )
+        path = self.folder / ("config.json" if self.is_timm else "preprocessor_config.json")
         try:
+            if self.is_timm:
+                return Preprocessing.from_timm(self.config["pretrained_cfg"], self.side)
             return Preprocessing.from_config(read_json(path))
         except (InputError, KeyError) as error:
             raise InputError(
@@ -120,7 +158,9 @@ def _snapshot(name: str, revision: str | None) -> Path:
 
 
 def _is_complete(folder: Path) -> bool:
-    return (folder / "preprocessor_config.json").exists() and any(folder.glob("*.safetensors"))
+    if not (folder / "config.json").exists() or not any(folder.glob("*.safetensors")):
+        return False
+    return (folder / "preprocessor_config.json").exists() or Backbone("", folder, "").is_timm
 
 
 def _folder_revision(folder: Path) -> str:

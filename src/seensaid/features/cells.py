@@ -7,10 +7,8 @@ the pooled vector does, for about 1% of the backbone's cost.
 
 from __future__ import annotations
 
-import numpy as np
-import torch
 from safetensors import safe_open
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from seensaid.base.devices import mixed_precision
@@ -19,34 +17,40 @@ from seensaid.features.backbone import Backbone
 _HEAD = "vision_model.head."
 
 
-class CellReader:
-    def __init__(self, backbone: Backbone, device: torch.device) -> None:
-        self._device = device
-        self._weights: dict[str, Tensor] = {}
-        for path in backbone.folder.glob("*.safetensors"):
-            with safe_open(path, "pt") as file:
-                names = [name for name in file.keys() if name.startswith(_HEAD)]  # noqa: SIM118 (not a dict)
-                self._weights |= {n.removeprefix(_HEAD): file.get_tensor(n).float().to(device) for n in names}
+class CellReader(nn.Module):
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.value = nn.Linear(width, width)
+        self.layernorm = nn.LayerNorm(width, eps=1e-6)
+        self.fc1, self.fc2 = nn.Linear(width, hidden), nn.Linear(hidden, width)
+        self.requires_grad_(False)
 
     @staticmethod
     def supports(backbone: Backbone) -> bool:
-        return backbone.config.get("model_type") == "siglip"
+        return backbone.config.get("model_type") == "siglip" and backbone.has_text
 
-    @torch.no_grad()
-    def vectors(self, grid: np.ndarray) -> Tensor:
-        """Cached cells [images, cells, width] to unit vectors."""
-        w = self._weights
-        with mixed_precision(self._device):
-            x = torch.from_numpy(grid).to(self._device).float()
-            x = functional.linear(
-                x, w["attention.in_proj_weight"].chunk(3)[2], w["attention.in_proj_bias"].chunk(3)[2]
-            )
-            x = self._linear("attention.out_proj", x).float()
-            hidden = functional.layer_norm(
-                x, x.shape[-1:], w["layernorm.weight"], w["layernorm.bias"], eps=1e-6
-            )
-            hidden = functional.gelu(self._linear("mlp.fc1", hidden), approximate="tanh")
-            return functional.normalize(x + self._linear("mlp.fc2", hidden), dim=-1)
+    @classmethod
+    def of(cls, backbone: Backbone) -> CellReader:
+        head: dict[str, Tensor] = {}
+        for path in backbone.folder.glob("*.safetensors"):
+            with safe_open(path, "pt") as file:
+                names = [name for name in file.keys() if name.startswith(_HEAD)]  # noqa: SIM118 (not a dict)
+                head |= {
+                    n.removeprefix(_HEAD).removeprefix("mlp."): file.get_tensor(n).float() for n in names
+                }
+        # Attention's value and output layers follow each other, and make one.
+        output = head["attention.out_proj.weight"]
+        head["value.weight"] = output @ head["attention.in_proj_weight"].chunk(3)[2]
+        head["value.bias"] = (
+            output @ head["attention.in_proj_bias"].chunk(3)[2] + head["attention.out_proj.bias"]
+        )
+        reader = cls(*head["fc2.weight"].shape)
+        reader.load_state_dict({name: head[name] for name in reader.state_dict()})
+        return reader
 
-    def _linear(self, name: str, x: Tensor) -> Tensor:
-        return functional.linear(x, self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])
+    def forward(self, grid: Tensor) -> Tensor:
+        """Cells [images, cells, width] to unit vectors."""
+        with mixed_precision(grid.device):
+            x = self.value(grid.float()).float()
+            hidden = functional.gelu(self.fc1(self.layernorm(x)), approximate="tanh")
+            return functional.normalize(x + self.fc2(hidden), dim=-1)

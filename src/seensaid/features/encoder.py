@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+import hashlib
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 import torch
-from torch.nn.functional import adaptive_avg_pool2d
 
 from seensaid.base import defaults
 from seensaid.base.cache import cache_folder
@@ -21,11 +21,13 @@ from seensaid.base.files import StrPath
 from seensaid.base.progress import log, progress
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.features.backbone import Backbone
+from seensaid.features.cells import CellReader
 from seensaid.features.precisions import fastest_precision, image_runner, text_runner
 from seensaid.features.runners import Runner
 from seensaid.features.signature import Signature
 from seensaid.features.store import KEY, Rows, Store, content_key
 from seensaid.features.text import TextInputs
+from seensaid.features.towers import pool_to_grid
 
 _FAULTS_NAMED = 10
 
@@ -96,6 +98,15 @@ class Encoder:
             cache=cache,
         )
 
+    def retune(self, weights: Mapping[str, torch.Tensor]) -> None:
+        """Encode with these weights in the image tower from now on, into a cache folder of their own."""
+        digest = hashlib.sha256()
+        for name in sorted(weights):
+            digest.update(weights[name].numpy().tobytes())
+        self.unload()
+        self.backbone = replace(self.backbone, tuned=weights)
+        self._folder = self._folder.with_name(f"{self.signature.folder_name}-tuned-{digest.hexdigest()[:12]}")
+
     def images(self, dataset: Dataset, *, grid: bool) -> ImageFeatures:
         """Encode what the cache lacks. Images that cannot be read are reported and left out."""
         dataset.require_images()
@@ -111,7 +122,7 @@ class Encoder:
             for images, pixels in batches:
                 pooled, patches = self._image_runner(pixels)
                 for kind, store in stores.items():
-                    values = pooled if kind == "pooled" else _pool_to_grid(patches, self.signature.grid)
+                    values = pooled if kind == "pooled" else self._cells(patches)
                     new = lacking[kind][images]
                     store.append(keys[images][new], values[new])
         for image in np.flatnonzero(np.isin(keys, np.array(list(undecodable), KEY))):
@@ -121,6 +132,20 @@ class Encoder:
         readable = np.setdiff1d(np.arange(dataset.image_count), list(faults))
         rows = {kind: store.rows(keys[readable]) for kind, store in stores.items()}
         return ImageFeatures(readable, keys[readable], rows["pooled"], rows.get("grid"), faults)
+
+    def in_text_space(self, features: ImageFeatures) -> ImageFeatures:
+        """The same images, with each cell of the grid as a unit vector that texts can be compared with."""
+        assert features.grid is not None
+        store = Store(self._folder / f"cells{self.signature.grid}")
+        if len(pending := _first_of_each(features.keys, store.locate(features.keys) < 0)):
+            reader = CellReader.of(self.backbone).to(self.device)
+            with progress("Reading cells", len(pending)) as advance:
+                for start in range(0, len(pending), self._batch_size):
+                    batch = pending[start : start + self._batch_size]
+                    cells = reader(torch.from_numpy(features.grid[batch]).to(self.device))
+                    store.append(features.keys[batch], cells.cpu().numpy())
+                    advance(len(batch))
+        return replace(features, grid=store.rows(features.keys))
 
     def texts(self, texts: Sequence[str]) -> Rows:
         """Unit vectors, with case and spacing ignored. A long text gets the mean of its pieces."""
@@ -139,6 +164,12 @@ class Encoder:
                 advance(len(batch))
         return store.rows(keys)
 
+    def pixels(self, content: bytes | ImageFault) -> np.ndarray:
+        if isinstance(content, ImageFault):
+            raise content
+        shape = self.backbone.preprocessing
+        return shape.pixels(decode_image(content, min_side=max(shape.height, shape.width)))
+
     def unload(self) -> None:
         """Free the backbone's memory, on a GPU too. It is loaded again if it is needed."""
         for part in ("_image_runner", "_text_runner", "_text_inputs"):
@@ -153,7 +184,7 @@ class Encoder:
 
             def start_batch() -> list:
                 batch = islice(contents, self._batch_size)
-                return [(image, pool.submit(self._pixels, content)) for image, content in batch]
+                return [(image, pool.submit(self.pixels, content)) for image, content in batch]
 
             upcoming = start_batch()
             while current := upcoming:
@@ -168,11 +199,8 @@ class Encoder:
                     yield np.array(list(decoded)), np.stack(list(decoded.values()))
                 advance(len(current))
 
-    def _pixels(self, content: bytes | ImageFault) -> np.ndarray:
-        if isinstance(content, ImageFault):
-            raise content
-        shape = self.backbone.preprocessing
-        return shape.pixels(decode_image(content, min_side=max(shape.height, shape.width)))
+    def _cells(self, patches: np.ndarray) -> np.ndarray:
+        return pool_to_grid(torch.from_numpy(patches), self.signature.grid).numpy()
 
     @cached_property
     def _text_inputs(self) -> TextInputs:
@@ -216,11 +244,6 @@ def _first_of_each(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The first position of each distinct wanted key, ascending."""
     positions = np.flatnonzero(wanted)
     return np.sort(positions[np.unique(keys[positions], return_index=True)[1]])
-
-
-def _pool_to_grid(patches: np.ndarray, side: int) -> np.ndarray:
-    cells = adaptive_avg_pool2d(torch.from_numpy(patches).permute(0, 3, 1, 2), side)
-    return cells.flatten(2).transpose(1, 2).numpy()
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

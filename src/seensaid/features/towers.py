@@ -1,12 +1,16 @@
-"""A transformers model seen as two plain functions: pixels to features, and token ids to a vector."""
+"""A transformers or timm model seen as two plain functions: pixels to features, and token ids to a vector."""
 
 from __future__ import annotations
 
 import math
+from importlib.util import find_spec
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_model
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool2d
 
 from seensaid.base.errors import InputError
 from seensaid.features.backbone import Backbone
@@ -15,18 +19,24 @@ from seensaid.features.backbone import Backbone
 class ImageTower(nn.Module):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        model = _load(backbone)
+        model = _load_timm(backbone) if backbone.is_timm else _load(backbone)
         self.vision = getattr(model, "vision_model", model)
         self.projection = getattr(model, "visual_projection", nn.Identity())
         self.mean = nn.Buffer(255 * torch.tensor(backbone.preprocessing.mean).view(3, 1, 1))
         self.std = nn.Buffer(255 * torch.tensor(backbone.preprocessing.std).view(3, 1, 1))
-        self._pools_by_itself = backbone.has_text
+        self._pools_by_itself = "text_config" in backbone.config
+        self._is_timm = backbone.is_timm
+        if backbone.tuned:
+            self.load_state_dict(backbone.tuned)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Bytes [batch, height, width, 3] to a pooled vector and patches [batch, rows, columns, width]."""
         scaled = (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std
-        output = self.vision(pixel_values=scaled)
-        hidden = output.last_hidden_state
+        if self._is_timm:
+            hidden = _timm_features(self.vision, scaled)
+        else:
+            output = self.vision(pixel_values=scaled)
+            hidden = output.last_hidden_state
         if hidden.ndim == 4:
             return hidden.mean((2, 3)), hidden.permute(0, 2, 3, 1)
         side = math.isqrt(int(hidden.shape[1]))
@@ -36,6 +46,19 @@ class ImageTower(nn.Module):
             return self.projection(output.pooler_output), patches
         # A classifier's checkpoint often lacks the pooler's weights, which would then be random.
         return (hidden[:, 0] if has_class_token else hidden.mean(1)), patches
+
+
+def _timm_features(model: Any, scaled: Tensor) -> Tensor:
+    """Tokens, or a map [batch, width, rows, columns]. VGG's fc6 and fc7 slide over it, as in Misra et al."""
+    features = model.forward_features(scaled)
+    if getattr(model, "output_fmt", "NCHW") == "NHWC":
+        return features.permute(0, 3, 1, 2)
+    return getattr(model, "pre_logits", nn.Identity())(features)
+
+
+def pool_to_grid(patches: Tensor, side: int) -> Tensor:
+    """Patches [batch, rows, columns, width] to cells [batch, side², width], in reading order."""
+    return adaptive_avg_pool2d(patches.permute(0, 3, 1, 2), side).flatten(2).transpose(1, 2)
 
 
 class TextTower(nn.Module):
@@ -61,13 +84,31 @@ def quiet_transformers() -> Any:
     return transformers
 
 
+def _load_timm(backbone: Backbone) -> Any:
+    if find_spec("timm") is None:
+        raise InputError(f"{backbone.name} is a timm model. Run `pip install timm`.")
+    import timm
+
+    config = backbone.config
+    try:
+        arguments = {"num_classes": config["num_classes"]} | config.get("model_args", {})
+        # Built bare, since timm's own loaders would fall back on pickled weights.
+        model = timm.models.model_entrypoint(config["architecture"])(pretrained=False, **arguments)
+        load_model(model, backbone.folder / "model.safetensors")
+    except (OSError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        raise _unloadable(backbone, error) from error
+    return model
+
+
+def _unloadable(backbone: Backbone, error: Exception) -> InputError:
+    cause = str(error).splitlines()[0]
+    return InputError(f"{backbone.name} could not be loaded: {cause} Choose another --backbone.")
+
+
 def _load(backbone: Backbone) -> Any:
     try:
         return quiet_transformers().AutoModel.from_pretrained(
             backbone.folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
         )
     except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{backbone.name} could not be loaded: {cause} Choose another --backbone."
-        ) from error
+        raise _unloadable(backbone, error) from error

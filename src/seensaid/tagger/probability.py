@@ -31,3 +31,8 @@ def marginalise(seen_logit: Tensor, log_relevance: Tensor) -> Tensor:
     log_presence = torch.stack([logsigmoid(-seen_logit), logsigmoid(seen_logit)], dim=-1)
     log_mention = (log_relevance + log_presence[..., None, :]).logsumexp(-1)
     return log_mention[..., 1] - log_mention[..., 0]
+
+
+def mean_probability(logits: Tensor) -> Tensor:
+    """The logit of the mean probability over the copies of [images, copies, words]."""
+    return logsigmoid(logits).logsumexp(1) - logsigmoid(-logits).logsumexp(1)

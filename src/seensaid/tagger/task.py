@@ -2,59 +2,57 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch import Tensor, nn
 
 from seensaid.base.devices import mixed_precision
 from seensaid.metrics import average_precision
+from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.model import Tagger
-from seensaid.training import Schedule, Task, VisualSource
+from seensaid.training import Schedule, Task
 from seensaid.training.task import shuffled_batches
 
-SCHEDULE = Schedule(epochs=6, batch_size=64, learning_rate=8e-4, weight_decay=1.5)
+TRUNK = "trunk"
+"""The name under which a tagger's weights hold a tuned image tower."""
 
-# The share of training during which relevance is held at the identity (§4.1.2).
-_IDENTITY_SHARE = 0.5
+_PAPER_SCHEDULE = Schedule(epochs=6, batch_size=64, learning_rate=8e-4, weight_decay=1.5)
 
 
-@dataclass(frozen=True)
-class TaggedImages:
-    source: VisualSource
-    counts: csr_array
-    """[images, words]: how many of an image's captions use each word."""
-
-    def said(self, images: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.counts[images].toarray() > 0).float()
+def schedule_of(method: str) -> Schedule:
+    return replace(_PAPER_SCHEDULE, epochs=4) if method == "robust" else _PAPER_SCHEDULE
 
 
 class TaggerTask(Task):
     validation_name = "word mAP"
 
-    def __init__(self, tagger: Tagger, train: TaggedImages, validation: TaggedImages | None) -> None:
+    def __init__(
+        self,
+        tagger: Tagger,
+        train: TaggedImages,
+        validation: TaggedImages | None,
+        trunk: nn.Module | None = None,
+    ) -> None:
+        """`trunk` is the tower behind the sources' features, if it is to be tuned."""
         super().__init__()
+        if trunk:
+            tagger.add_module(TRUNK, trunk)
         self.model: Tagger = tagger.to(train.source.device)
         self._train, self._validation = train, validation
-        sample = train.source.sample()
-        tagger.standardiser.fit(sample)
-        frequency = ((train.counts > 0).sum(0) + 0.5) / (len(train.source) + 1)
-        tagger.start_at(torch.from_numpy(frequency), cells=sample.grid.shape[1])
+        self._tuned = list(trunk.parameters()) if trunk else []
+        tagger.prepare(train)
+
+    def pretrained_parameters(self) -> list[nn.Parameter]:
+        return self._tuned
 
     def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(len(self._train.source), size, rng)
 
     def loss(self, batch: np.ndarray, done: float) -> Tensor:
-        """The log loss of h, summed over the words (§3.2)."""
-        if self.model.relevance is not None:
-            self.model.relevance.released.fill_(done >= _IDENTITY_SHARE)
         with mixed_precision(self._train.source.device):
-            said = self.model(self._train.source[batch]).said
-        truth = self._train.said(batch).to(said)
-        return binary_cross_entropy_with_logits(said, truth, reduction="sum") / len(batch)
+            return self.model.loss(*self._train[batch], done)
 
     def validate(self) -> float | None:
         if self._validation is None or self._validation.counts.nnz == 0:
@@ -62,14 +60,13 @@ class TaggerTask(Task):
         said = self.model.predict_all(self._validation.source).said.numpy()
         return float(np.nanmean(average_precision(said, self._validation.counts.toarray() > 0)))
 
+    @torch.no_grad()
     def finish(self) -> None:
         """Note how each word scores where it is said and where it is not: the audit's yardstick."""
         sums = torch.zeros(2, 3, self._train.counts.shape[1], dtype=torch.float64)
-        start = 0
-        for seen, _ in self.model.predict(self._train.source):
-            said = self._train.said(np.arange(start, start + len(seen)))
-            powers = torch.stack([torch.ones_like(seen), seen, seen.square()])
-            sums += torch.einsum("giw,piw->gpw", torch.stack([1 - said, said]), powers)
-            start += len(seen)
+        for visual, votes in self._train.in_batches():
+            scores, said = self.model.word_evidence(self.model(visual)), (votes.said >= 0.5).float()
+            powers = torch.stack([torch.ones_like(scores), scores, scores.square()])
+            sums += torch.einsum("giw,piw->gpw", torch.stack([1 - said, said]), powers).cpu()
         mean, square = (sums[:, 1:] / sums[:, :1].clamp(min=1)).unbind(1)
         self.model.usual.copy_(torch.stack([mean, (square - mean.square()).clamp(min=0).sqrt()], dim=1))

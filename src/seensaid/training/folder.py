@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from torch import Tensor
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath, read_json, refuse_existing, write_json
+from seensaid.base.files import StrPath, atomic, read_json, refuse_existing, write_json
 from seensaid.base.progress import log
 from seensaid.training.checkpoint import Checkpoint
 from seensaid.training.curve import plot_curve
@@ -35,6 +36,7 @@ class SavedModel:
 class ModelFolder:
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
+        self.own_tagger = self.path / "tagger"
         self._description = self.path / "model.json"
         self._weights = self.path / "weights.safetensors"
         self._checkpoint = self.path / "checkpoint.safetensors"
@@ -46,8 +48,20 @@ class ModelFolder:
         if not self._checkpoint.exists():
             refuse_existing(self.path, overwrite)
 
-    def train(self, task: Task, schedule: Schedule, model: SavedModel, *, data: str, overwrite: bool) -> None:
-        """Train or resume, then save. `data` is a fingerprint of everything that the task reads."""
+    def train(
+        self,
+        task: Task,
+        schedule: Schedule,
+        model: SavedModel,
+        *,
+        data: str,
+        overwrite: bool,
+        tagger: ModelFolder | None = None,
+    ) -> None:
+        """Train or resume, then save. `data` is a fingerprint of everything that the task reads.
+
+        `tagger` is one that the model cannot run without, and is copied in.
+        """
         checkpoint = Checkpoint(self._checkpoint, _digest([asdict(model), asdict(schedule), data]))
         if not overwrite and self._checkpoint.exists() and not checkpoint.is_resumable():
             raise InputError(
@@ -56,6 +70,11 @@ class ModelFolder:
             )
         history = fit(task, schedule, checkpoint)
         plot_curve(history, task.validation_name, self.path / "curve.png")
+        if tagger:
+            with atomic(self.own_tagger) as scratch:
+                scratch.mkdir()
+                for file in (tagger._description, tagger._weights):
+                    shutil.copyfile(file, scratch / file.name)
         write_tensors(self._weights, task.model.state_dict(), {"vocabulary": _digest(model.vocabulary)})
         training = {"schedule": asdict(schedule), "history": [asdict(epoch) for epoch in history]}
         write_json(self._description, {"version": FORMAT_VERSION, **asdict(model), "training": training})

@@ -16,6 +16,7 @@ from seensaid.training.checkpoint import Checkpoint, RunState
 from seensaid.training.task import Epoch, Schedule, Task
 
 _LARGEST_GRADIENT_NORM = 1.0
+_PACE_OF_TUNING = 0.1
 
 
 @contextmanager
@@ -52,10 +53,12 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
 
 
 def _optimizer(task: Task, schedule: Schedule) -> torch.optim.AdamW:
-    trained = [parameter for parameter in task.parameters() if parameter.requires_grad]
+    tuned = dict.fromkeys(task.pretrained_parameters())
+    trained = [p for p in task.parameters() if p.requires_grad and p not in tuned]
     groups = [
         {"params": [p for p in trained if p.ndim > 1], "weight_decay": schedule.weight_decay},
         {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": list(tuned), "weight_decay": 0.0, "pace": _PACE_OF_TUNING},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
@@ -78,7 +81,7 @@ def _train_epoch(state: RunState, schedule: Schedule, advance: Callable[[int], N
         for step, batch in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / schedule.epochs
             for group in optimizer.param_groups:
-                group["lr"] = schedule.rate_at(done)
+                group["lr"] = schedule.rate_at(done) * group.get("pace", 1)
             loss = task.loss(batch, done)
             optimizer.zero_grad()
             loss.backward()

@@ -75,6 +75,10 @@ class Task(nn.Module, ABC):
     def validate(self) -> float | None:
         """A score on held-out data, high is good; None if there is no such data."""
 
+    def pretrained_parameters(self) -> list[nn.Parameter]:
+        """Those that are tuned and not learnt: slowly, and with no decay."""
+        return []
+
     def finish(self) -> None:
         """Called once, when `model` holds the weights that will be kept."""
 

@@ -31,16 +31,20 @@ class Sight(NamedTuple):
     """Its cosine with the best cell."""
     share: np.ndarray
     """The log of the largest share of a cell that it wins from the rival nouns."""
+    claim: np.ndarray
+    """The same against everyday things alone. Synonyms do not split it, so it tells presence better."""
     tagger: np.ndarray
-    """A tagger's seen logit."""
+    """A tagger's logit that the word fits the image."""
+    seen: np.ndarray
+    """Its logit that the thing is there, if it was trained to see what captions leave out."""
 
 
 @dataclass(frozen=True)
 class TaggerView:
-    seen: Callable[[np.ndarray], np.ndarray]
-    """Images to logits [images, words]. NaN for a word that it lacks, or an image that it was trained on."""
+    look: Callable[[np.ndarray], np.ndarray]
+    """Images to `Sight.tagger` and `Sight.seen`. NaN for a word that it lacks, or a training image."""
     usual: np.ndarray
-    """[unsaid or said, mean or deviation, words] of those logits in training."""
+    """[unsaid or said, mean or deviation, words] of the first of those in training."""
 
 
 @dataclass(frozen=True)
@@ -68,18 +72,20 @@ class Eyes:
         self._terms, self._pooled, self._ridge, self._text, self._tagger = terms, pooled, ridge, text, tagger
 
     def look(self, images: np.ndarray) -> Sight:
-        whole = cell = share = tagger = np.full((len(images), len(self._terms)), np.nan, np.float32)
+        missing = np.full((len(images), len(self._terms)), np.nan, np.float32)
+        whole, of_cells = missing, [missing] * 3
         if self._text:
             whole = self._text.standard(unit(self._pooled[images]) @ self._text.words.T) / TEMPERATURE
             if self._text.cells:
-                cell, share = self._best_cells(self._text.cells(images), self._text.words)
-        if self._tagger:
-            tagger = self._tagger.seen(images)
-        return Sight(self._ridge.predict(images), whole, cell, share, tagger)
+                of_cells = self._best_cells(self._text.cells(images), self._text.words)
+        of_tagger = self._tagger.look(images) if self._tagger else [missing] * 2
+        return Sight(self._ridge.predict(images), whole, *of_cells, *of_tagger)
 
-    def _best_cells(self, cells: Tensor, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _best_cells(self, cells: Tensor, words: np.ndarray) -> list[np.ndarray]:
         with mixed_precision(cells.device):
             logits = (cells @ torch.from_numpy(words / TEMPERATURE).to(cells.device).T).float()
-        rivals = torch.from_numpy(np.flatnonzero(self._terms.is_rival & self._terms.is_noun)).to(cells.device)
-        contest = logits.index_select(2, rivals).logsumexp(2, keepdim=True)
-        return logits.amax(1).cpu().numpy(), (logits - contest).amax(1).cpu().numpy()
+        best = [logits.amax(1)]
+        for rivals in (self._terms.is_rival & self._terms.is_noun, self._terms.is_everyday):
+            contest = logits.index_select(2, torch.from_numpy(np.flatnonzero(rivals)).to(cells.device))
+            best.append((logits - contest.logsumexp(2, keepdim=True)).amax(1))
+        return [each.cpu().numpy() for each in best]

@@ -9,7 +9,7 @@ from seensaid.trust.occurrences import Terms
 from seensaid.trust.survey import SHRINKAGE, Survey
 from seensaid.trust.synonyms import Relatedness
 
-SEEN_ABOVE = 0.385
+SEEN_ABOVE = 0.4
 """Things are listed from here, where a little over half of all that are listed prove to be there."""
 _MOST_PER_IMAGE = 8
 
@@ -23,19 +23,20 @@ def seen_probabilities(survey: Survey, terms: Terms) -> np.ndarray:
     columns, sight, said = survey.candidates, survey.of_candidates, survey.images_said
     if np.isnan(sight.share).all():
         by_captions = logit((said[columns] / len(columns) + sight.context).clip(1e-3, 1 - 1e-3))
-        return np.where(columns < 0, 0, expit(np.where(np.isnan(sight.tagger), by_captions, sight.tagger)))
+        by_tagger = np.where(np.isnan(sight.seen), sight.tagger, sight.seen)
+        return np.where(columns < 0, 0, expit(np.where(np.isnan(by_tagger), by_captions, by_tagger)))
     # A thing that dominates the images it is said of (a giraffe) is seldom there unsaid; a chair often is.
     salience = survey.when_said.whole + _USUAL_SALIENCE * SHRINKAGE / (said + SHRINKAGE)
     context = survey.standardised(sight, columns).context
+    salient = salience[columns]
     # Where the whole image resembles the word and no caption says it, the cell mostly shows a look-alike.
-    logits = (
-        3.1
-        + 0.6 * sight.share
-        + 0.3 * sight.cell
-        - 0.25 * sight.whole
-        + 0.5 * context
-        - 1.3 * salience[columns]
+    alone = (
+        3.47 + 0.95 * sight.claim + 0.23 * sight.cell - 0.33 * sight.whole + 0.51 * context - 1.16 * salient
     )
+    advised = (
+        3.91 + 0.47 * sight.claim + 0.57 * sight.seen - 0.41 * sight.whole + 0.38 * context - 0.96 * salient
+    )
+    logits = np.where(np.isnan(sight.seen), alone, advised)
     is_thing = terms.is_everyday | ((survey.when_said.share > _LEAST_LIFT) & (said >= _LEAST_IMAGES))
     return np.where((columns >= 0) & is_thing[columns], expit(logits), 0)
 

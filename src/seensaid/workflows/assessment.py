@@ -21,7 +21,7 @@ from seensaid.trust.pairs import PairTrust
 from seensaid.trust.search import unit
 from seensaid.trust.sight import PROMPT, TaggerView, TextView
 from seensaid.trust.words import WordTrust
-from seensaid.workflows.encoded import EncodedPairs, visual_source
+from seensaid.workflows.encoded import EncodedPairs
 from seensaid.workflows.models import LoadedTagger
 
 _LEARNED_VOCABULARY = 2000
@@ -30,7 +30,7 @@ _LEARNED_VOCABULARY = 2000
 class Assessor:
     """Images with the same content count as one image, and captions that differ only in case as one text."""
 
-    def __init__(self, encoded: EncodedPairs, constants: Constants, seed: int) -> None:
+    def __init__(self, encoded: EncodedPairs, constants: Constants, seed: int, use_text: bool = True) -> None:
         self.encoded, self.constants = encoded, constants
         dataset, backbone = encoded.dataset, encoded.encoder.backbone
         _, self.first_images, image_of = np.unique(
@@ -42,7 +42,7 @@ class Assessor:
         self.is_calibrated = backbone.name == defaults.BACKBONE or backbone.revision == constants.revision
         texts = pc.utf8_lower(pc.utf8_trim_whitespace(dataset.captions)).dictionary_encode()
         text_of, rng = texts.indices.to_numpy().astype(np.int64), np.random.default_rng(seed)
-        if backbone.has_text:
+        if backbone.has_text and use_text:
             pairing = Pairing(
                 self._features.pooled,
                 encoded.encoder.texts(texts.dictionary.to_pylist()),
@@ -76,8 +76,8 @@ class Assessor:
         encoder, grid = self.encoded.encoder, self._features.grid
         cells: Callable[[np.ndarray], torch.Tensor] | None = None
         if grid is not None and CellReader.supports(encoder.backbone):
-            reader = CellReader(encoder.backbone, encoder.device)
-            cells = lambda images: reader.vectors(grid[images])  # noqa: E731
+            reader = CellReader.of(encoder.backbone).to(encoder.device)
+            cells = lambda images: reader(torch.from_numpy(grid[images]).to(encoder.device))  # noqa: E731
         words = unit(encoder.texts([PROMPT.format(word) for word in terms.words])[:])
         return TextView(encoder.texts, words, self._to_standard_scale, cells)
 
@@ -92,7 +92,7 @@ class Assessor:
 
     def _tagger_view(self, tagger: LoadedTagger, terms: Terms) -> TaggerView:
         features = tagger.encoder.images(self.encoded.dataset, grid=True).take(self.first_images)
-        source = visual_source(tagger.encoder, features)
+        source = tagger.source(features)
         familiar = tagger.network.was_trained_on(features.keys)
         if familiar.any():
             log.warning(
@@ -103,8 +103,15 @@ class Assessor:
         words = np.array([word_of.get(key, -1) for key in terms.column_of])
 
         @torch.no_grad()
-        def seen(images: np.ndarray) -> np.ndarray:
-            logits = tagger.network(source[images]).seen.cpu().numpy()[:, words]
-            return np.where(familiar[images, None] | (words < 0), np.nan, logits)
+        def look(images: np.ndarray) -> np.ndarray:
+            network = tagger.network
+            logits = network(source[images])
+            seen = (
+                logits.seen
+                if network.settings.method == "robust"
+                else torch.full_like(logits.seen, torch.nan)
+            )
+            both = torch.stack([network.word_evidence(logits), seen]).cpu().numpy()[..., words]
+            return np.where(familiar[images, None] | (words < 0), np.nan, both)
 
-        return TaggerView(seen, np.where(words < 0, np.nan, tagger.network.usual.cpu().numpy()[..., words]))
+        return TaggerView(look, np.where(words < 0, np.nan, tagger.network.usual.cpu().numpy()[..., words]))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from seensaid.base import defaults
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
-from seensaid.captioner.architectures import Shape
+from seensaid.captioner.architectures import ARCHITECTURES, Shape
 from seensaid.captioner.methods import METHODS
 from seensaid.captioner.model import Captioner, CaptionerSettings
 from seensaid.captioner.pairs import TrainingPairs
@@ -17,7 +18,7 @@ from seensaid.captioner.vocabulary import Vocabulary, caption_tokens
 from seensaid.data import DataSource, ReadOptions
 from seensaid.features import Encoder
 from seensaid.training import ModelFolder, SavedModel, seeded
-from seensaid.workflows.encoded import fingerprint
+from seensaid.workflows.encoded import fingerprint, visual_source
 from seensaid.workflows.models import load_tagger
 from seensaid.workflows.robust import robust_pairs
 from seensaid.workflows.splits import Splits
@@ -50,10 +51,16 @@ def train_captioner(
 ) -> Path:
     """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped.
 
-    A `tagger` trained on other images helps the robust method to weigh words. It is not needed afterwards.
+    A `tagger` trained on other images helps the robust method to weigh words. The `lstm` architecture reads
+    a tagger's word probabilities: it takes that tagger's backbone, and keeps a copy of it.
     """
     settings = CaptionerSettings(arch=arch, size=size, method=method)
-    if tagger is not None and not METHODS[method].weighs_pairs:
+    reads_tags = ARCHITECTURES[arch].reads_tags
+    if reads_tags and tagger is None:
+        raise InputError(
+            f"--arch {arch} reads a tagger's words. Run `seensaid train tagger`, and add --tagger."
+        )
+    if tagger is not None and not (reads_tags or METHODS[method].weighs_pairs):
         raise InputError(f"--method {method} has no use for --tagger. Leave it out, or use --method robust.")
     advisor = None if tagger is None else load_tagger(tagger, device=device, cache=cache)
     schedule = SCHEDULE.adjusted(epochs, batch_size, learning_rate, seed)
@@ -63,7 +70,12 @@ def train_captioner(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     splits = Splits.read(data, val, options, val_split, seed)
-    encoder = Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
+    reader = advisor if reads_tags else None
+    encoder = (
+        reader.encoder
+        if reader
+        else Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
+    )
     train, validation = splits.encode(encoder)
 
     tokens = [caption_tokens(caption) for caption in train.dataset.captions.to_pylist()]
@@ -72,12 +84,13 @@ def train_captioner(
         pairs = robust_pairs(train, tokens, vocabulary, advisor, seed)
     else:
         pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
-    source = train.source()
+    inputs = reader.word_probabilities if reader else partial(visual_source, encoder)
+    source = inputs(train.features)
     pooled_width, grid_width = source.widths
     shape = Shape(pooled_width=pooled_width, grid_width=grid_width, grid_side=grid, words=len(vocabulary))
     with seeded(seed):
         captioner = Captioner(settings, shape, vocabulary, max_words=pairs.longest)
-    references = References(validation.source(), validation.references()) if validation else None
+    references = References(inputs(validation.features), validation.references()) if validation else None
     saved = SavedModel(
         kind="captioner",
         signature=asdict(encoder.signature),
@@ -86,6 +99,11 @@ def train_captioner(
     )
     task = CaptionerTask(captioner, source, pairs, references)
     folder.train(
-        task, schedule, saved, data=fingerprint(train, validation) + str(tagger), overwrite=overwrite
+        task,
+        schedule,
+        saved,
+        data=fingerprint(train, validation) + str(tagger),
+        overwrite=overwrite,
+        tagger=ModelFolder(tagger) if tagger and reads_tags else None,
     )
     return folder.path

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
-from seensaid.data.objects import read_category_words, read_objects
-from seensaid.metrics import average_precision
 from seensaid.training import ModelFolder
 from seensaid.workflows.encoded import EncodedPairs
-from seensaid.workflows.models import LoadedCaptioner, LoadedTagger, load_captioner, load_tagger
+from seensaid.workflows.models import LoadedCaptioner, load_captioner, load_tagger
 from seensaid.workflows.prediction import MOST_BEAMS
 from seensaid.workflows.scoring import score_captions
-
-# A class in fewer images than this has too noisy an average precision to count.
-_LEAST_IMAGES_OF_A_CLASS = 5
+from seensaid.workflows.tagger_evaluation import Classes, evaluate_tagger
 
 
 def evaluate(
@@ -30,6 +24,8 @@ def evaluate(
     *,
     objects: StrPath | None = None,
     category_words: StrPath | None = None,
+    ceiling: DataSource | None = None,
+    ceiling_objects: StrPath | None = None,
     beams: int = defaults.BEAMS,
     backbone: str | None = None,
     device: str = "auto",
@@ -43,10 +39,14 @@ def evaluate(
 
     A captioner gets what `score` returns. A tagger gets `word_map`, of `said` against the captions, and
     with true `objects` and their `category_words` also `presence_map`, of `seen` against those objects.
+    Given training data as `ceiling` and its true `ceiling_objects`, the same head is also trained on those
+    labels, and gives `ceiling_map`.
     """
     require_range("beams", beams, 1, MOST_BEAMS)
     if (objects is None) != (category_words is None):
         raise InputError("--objects and --category-words go together. Give both, or neither.")
+    if (ceiling is None) != (ceiling_objects is None) or (ceiling is not None and objects is None):
+        raise InputError("--ceiling needs --ceiling-objects and --objects. Give all three, or no ceiling.")
     kind = ModelFolder(model).describe().kind
     if kind == "captioner" and objects is not None:
         raise InputError(f"{model} is a captioner, and --objects measures a tagger. Leave it out.")
@@ -58,42 +58,17 @@ def evaluate(
         captioner = load_captioner(model, device=device, cache=cache, backbone=backbone)
         return _evaluate_captioner(captioner, dataset, beams)
     tagger = load_tagger(model, device=device, cache=cache, backbone=backbone)
-    return _evaluate_tagger(tagger, dataset, objects, category_words)
+    classes = reference = None
+    if objects is not None and category_words is not None:
+        classes = Classes.read(objects, category_words, dataset, tagger.vocabulary)
+    if ceiling is not None and ceiling_objects is not None:
+        reference = read_dataset(ceiling, replace(options, split=None)), ceiling_objects
+    return evaluate_tagger(tagger, dataset, classes, reference)
 
 
 def _evaluate_captioner(loaded: LoadedCaptioner, dataset: Dataset, beams: int) -> dict[str, Any]:
     encoded = EncodedPairs.encode(loaded.encoder, dataset, grid=True)
-    result = score_captions(list(loaded.captioner.captions(encoded.source(), beams)), encoded.dataset)
+    result = score_captions(
+        list(loaded.captioner.captions(loaded.inputs(encoded.features), beams)), encoded.dataset
+    )
     return {"kind": "captioner", **result, "beams": beams}
-
-
-def _evaluate_tagger(
-    tagger: LoadedTagger, dataset: Dataset, objects: StrPath | None, category_words: StrPath | None
-) -> dict[str, Any]:
-    labels = None if objects is None else read_objects(Path(objects), dataset)
-    names = {} if category_words is None else read_category_words(Path(category_words))
-    encoded = EncodedPairs.encode(tagger.encoder, dataset, grid=True)
-    seen, said = (logits.numpy() for logits in tagger.network.predict_all(encoded.source()))
-    truth = encoded.word_counts(tagger.vocabulary).toarray() > 0
-    if not truth.any():
-        raise InputError(f"{dataset.label} uses none of this tagger's words. Check --caption-column.")
-    result = {
-        "kind": "tagger",
-        "images": len(seen),
-        "words": int(truth.any(0).sum()),
-        "word_map": float(np.nanmean(average_precision(said, truth))),
-    }
-    if labels is None:
-        return result
-    present = labels.present[encoded.features.images]
-    naming = np.array([np.isin(tagger.vocabulary, names.get(each, [])) for each in labels.classes])
-    graded = naming.any(-1) & (present.sum(0) >= _LEAST_IMAGES_OF_A_CLASS)
-    if not graded.any():
-        raise InputError(
-            f"No class in {objects} is in {_LEAST_IMAGES_OF_A_CLASS} images and has a word in "
-            f"{category_words} that the tagger knows. Check that the files belong together."
-        )
-    # A class is as present as the most present of its words (Misra et al., §4.1.3).
-    classes = np.stack([seen[:, words].max(1) for words in naming[graded]], axis=1)
-    presence = float(average_precision(classes, present[:, graded]).mean())
-    return result | {"categories": int(graded.sum()), "presence_map": presence}

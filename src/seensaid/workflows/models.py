@@ -6,12 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.captioner.model import Captioner
-from seensaid.features import Encoder, Signature
+from seensaid.features import Encoder, ImageFeatures, Signature
+from seensaid.tagger import build_tagger
 from seensaid.tagger.model import Tagger, TaggerSettings
-from seensaid.training import ModelFolder
+from seensaid.tagger.task import TRUNK
+from seensaid.training import ModelFolder, VisualSource
+from seensaid.workflows.encoded import visual_source
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,27 @@ class LoadedTagger:
     vocabulary: list[str]
     encoder: Encoder
 
+    def source(self, features: ImageFeatures) -> VisualSource:
+        if self.network.settings.rivals:
+            features = self.encoder.in_text_space(features)
+        return visual_source(self.encoder, features)
+
+    def word_probabilities(self, features: ImageFeatures) -> VisualSource:
+        """`said` in place of the pooled vector, and no grid to speak of: an LSTM captioner's input."""
+        said = self.network.predict_all(self.source(features)).said.sigmoid().numpy()
+        return VisualSource(said, np.zeros((len(said), 1, 1), np.float32), self.encoder.device)
+
 
 @dataclass(frozen=True)
 class LoadedCaptioner:
     captioner: Captioner
     encoder: Encoder
+    tagger: LoadedTagger | None
+
+    def inputs(self, features: ImageFeatures) -> VisualSource:
+        return (
+            self.tagger.word_probabilities(features) if self.tagger else visual_source(self.encoder, features)
+        )
 
 
 def load_tagger(
@@ -33,10 +54,14 @@ def load_tagger(
     folder = ModelFolder(path)
     saved = folder.describe("tagger")
     with _consistent(folder):
-        network = Tagger(TaggerSettings(**saved.settings))
-        network.load_state_dict(folder.weights(saved))
+        network, weights = build_tagger(TaggerSettings(**saved.settings)), folder.weights(saved)
+        tuned = [name for name in weights if name.startswith(f"{TRUNK}.")]
+        trunk = {name.removeprefix(f"{TRUNK}."): weights.pop(name) for name in tuned}
+        network.load_state_dict(weights)
         signature = Signature(**saved.signature)
     encoder = Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
+    if trunk:
+        encoder.retune(trunk)
     return LoadedTagger(network.eval().to(encoder.device), saved.vocabulary, encoder)
 
 
@@ -50,9 +75,13 @@ def load_captioner(
         captioner = Captioner.from_stored(saved.settings, saved.vocabulary)
         captioner.network.load_state_dict(weights)
         signature = Signature(**saved.signature)
-    encoder = Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
+    if captioner.network.reads_tags:
+        tagger = load_tagger(folder.own_tagger, device=device, cache=cache, backbone=backbone)
+        encoder = tagger.encoder
+    else:
+        tagger, encoder = None, Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
     captioner.network.eval().to(encoder.device)
-    return LoadedCaptioner(captioner, encoder)
+    return LoadedCaptioner(captioner, encoder, tagger)
 
 
 @contextmanager

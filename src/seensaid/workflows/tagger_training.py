@@ -6,21 +6,21 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from seensaid.base import defaults
-from seensaid.base.choices import require_choice, require_range
+from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
 from seensaid.data import DataSource, ReadOptions
 from seensaid.data.words import caption_terms, commonest
 from seensaid.features import Encoder
-from seensaid.tagger.model import METHODS, Tagger, TaggerSettings
-from seensaid.tagger.task import SCHEDULE, TaggedImages, TaggerTask
-from seensaid.training import ModelFolder, SavedModel, seeded
+from seensaid.tagger.model import Design
+from seensaid.tagger.task import schedule_of
+from seensaid.training import ModelFolder, SavedModel
 from seensaid.workflows.encoded import fingerprint
 from seensaid.workflows.splits import Splits
+from seensaid.workflows.tagger_tasks import caption_task
 
 _ENOUGH_IMAGES = 3
 _RARE_WORDS_NAMED = 12
@@ -31,7 +31,10 @@ def train_tagger(
     out: StrPath,
     *,
     val: DataSource | None = None,
-    method: str = "latent",
+    method: str = "robust",
+    head: str = "noisy-or",
+    relevance: str = "image",
+    tune_trunk: bool = False,
     words: int = defaults.TAGGER_WORDS,
     epochs: int | None = None,
     batch_size: int | None = None,
@@ -50,9 +53,9 @@ def train_tagger(
     caption_column: str | None = None,
 ) -> Path:
     """Train a tagger of the commonest `words`, and return its folder. The same call resumes a stopped run."""
-    require_choice("method", method, METHODS)
+    design = Design(method=method, head=head, relevance=relevance)
     require_range("words", words, 1)
-    schedule = SCHEDULE.adjusted(epochs, batch_size, learning_rate, seed)
+    schedule = schedule_of(method).adjusted(epochs, batch_size, learning_rate, seed)
     folder = ModelFolder(out)
     folder.claim(overwrite)
     options = ReadOptions(
@@ -65,25 +68,19 @@ def train_tagger(
     encoder = Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
     train, validation = splits.encode(encoder)
 
-    tagged = TaggedImages(train.source(), train.word_counts(vocabulary))
-    _warn_of_rare_words(vocabulary, (tagged.counts > 0).sum(0))
-    pooled_width, grid_width = tagged.source.widths
-    settings = TaggerSettings(
-        method=method,
-        words=len(vocabulary),
-        pooled_width=pooled_width,
-        grid_width=grid_width,
-        training_images=len(train.features),
-    )
-    with seeded(seed):
-        tagger = Tagger(settings)
-    tagger.training_images.copy_(torch.from_numpy(train.features.keys[:, None].view(np.uint8)))
-    held_out = TaggedImages(validation.source(), validation.word_counts(vocabulary)) if validation else None
+    _warn_of_rare_words(vocabulary, (train.word_counts(vocabulary) > 0).sum(0))
+    task = caption_task(design, vocabulary, train, validation, tune_trunk, seed)
+    settings = task.model.settings.stored()
     saved = SavedModel(
-        kind="tagger", signature=asdict(encoder.signature), settings=asdict(settings), vocabulary=vocabulary
+        kind="tagger", signature=asdict(encoder.signature), settings=settings, vocabulary=vocabulary
     )
-    task = TaggerTask(tagger, tagged, held_out)
-    folder.train(task, schedule, saved, data=fingerprint(train, validation), overwrite=overwrite)
+    folder.train(
+        task,
+        schedule,
+        saved,
+        data=fingerprint(train, validation) + " tuned" * tune_trunk,
+        overwrite=overwrite,
+    )
     return folder.path
 
 

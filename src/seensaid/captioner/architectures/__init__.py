@@ -1,11 +1,10 @@
 """The captioner architectures, by name. Each has every size."""
 
-from collections.abc import Callable
-
 from seensaid.captioner.architectures.base import Architecture, Memory, Shape, State
+from seensaid.captioner.architectures.lstm import Lstm
 from seensaid.captioner.architectures.puret import PureT
 
-ARCHITECTURES: dict[str, Callable[[Shape, str], Architecture]] = {"puret": PureT}
+ARCHITECTURES: dict[str, type[Architecture]] = {"puret": PureT, "lstm": Lstm}
 SIZES = ("tiny", "small", "paper")
 
 __all__ = ["ARCHITECTURES", "SIZES", "Architecture", "Memory", "Shape", "State"]

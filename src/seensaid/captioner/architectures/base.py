@@ -31,10 +31,12 @@ class Shape:
 
 class Architecture(nn.Module, ABC):
     label_smoothing: float
+    reads_tags = False
+    """Whether its pooled vector is a tagger's word probabilities, and not the backbone's."""
     output: nn.Linear
     """From a hidden state to the next word's logits. It is apart so that padding can skip it."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, size: str) -> None:
         super().__init__()
         self.standardiser = Standardiser(shape.pooled_width, shape.grid_width)
 

@@ -116,7 +116,7 @@ class PureT(Architecture):
     label_smoothing = 0.1
 
     def __init__(self, shape: Shape, size_name: str) -> None:
-        super().__init__(shape)
+        super().__init__(shape, size_name)
         size = SIZES[size_name]
         self.read_pooled = nn.Linear(shape.pooled_width, size.width)
         self.read_grid = nn.Linear(shape.grid_width, size.width)

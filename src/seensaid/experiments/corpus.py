@@ -1,0 +1,103 @@
+"""The data of the papers' experiments, found in a prepared folder or in a COCO download."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import write_json
+from seensaid.data import Dataset, read_dataset
+from seensaid.data.lexicon import plural
+from seensaid.data.objects import read_objects
+from seensaid.trust.everyday import PEOPLE
+
+# For COCO's classes whose last word is not what people write, or not all that they write.
+_NOUNS_OF_A_CLASS = {
+    "airplane": "airplane plane jet aircraft airliner",
+    "bicycle": "bicycle bike",
+    "boat": "boat ship sailboat",
+    "car": "car taxi",
+    "cat": "cat kitten",
+    "cell phone": "phone cellphone smartphone",
+    "couch": "couch sofa",
+    "cow": "cow bull calf cattle",
+    "dog": "dog puppy",
+    "donut": "donut doughnut",
+    "handbag": "handbag purse",
+    "hot dog": "hotdog",
+    "motorcycle": "motorcycle motorbike",
+    "person": " ".join(sorted(PEOPLE)),
+    "refrigerator": "refrigerator fridge",
+    "sheep": "sheep lamb",
+    "skis": "ski",
+    "stop sign": "stop",
+    "suitcase": "suitcase luggage",
+    "teddy bear": "teddy",
+    "tennis racket": "racket racquet",
+    "tv": "tv television monitor",
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: Dataset
+    val: Dataset | None
+    test: Dataset
+    train_objects: Path | None = None
+    test_objects: Path | None = None
+    category_words: Path | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> Corpus:
+        """Captions, or tag lists, with whichever object labels lie beside them."""
+        words = _existing(folder / "category_words.json")
+        for pairs, objects in (
+            ("captions_{}.json", "objects_{}.json"),
+            ("tags_{}.jsonl", "objects_{}.jsonl"),
+        ):
+            if (folder / pairs.format("train")).is_file():
+                val = _existing(folder / pairs.format("val"))
+                return cls(
+                    read_dataset(folder / pairs.format("train")),
+                    read_dataset(val) if val else None,
+                    read_dataset(folder / pairs.format("test")),
+                    _existing(folder / objects.format("train")),
+                    _existing(folder / objects.format("test")),
+                    words,
+                )
+        for year in (2014, 2017):
+            if (train := folder / "annotations" / f"captions_train{year}.json").is_file():
+                # COCO's test labels are not public. Misra et al. halve its validation images too.
+                both = read_dataset(train.with_name(f"captions_val{year}.json"))
+                is_test = np.random.default_rng(0).permutation(both.image_count)[both.image_index] % 2 == 0
+                return cls(
+                    read_dataset(train),
+                    both.take(~is_test),
+                    both.take(is_test),
+                    _existing(train.with_name(f"instances_train{year}.json")),
+                    _existing(train.with_name(f"instances_val{year}.json")),
+                    words,
+                )
+        raise InputError(
+            f"{folder} has no captions_train.json, tags_train.jsonl or annotations/captions_train2014.json. "
+            "Give a prepared folder or a COCO download."
+        )
+
+    def fingerprint(self) -> str:
+        return " ".join(split.fingerprint() for split in (self.train, self.val, self.test) if split)
+
+
+def write_category_words(path: Path, objects: Path, dataset: Dataset) -> None:
+    """For a corpus that brings none: each class is named by its last word, or by the nouns listed here."""
+    words = {}
+    for name in read_objects(objects, dataset).classes:
+        nouns = _NOUNS_OF_A_CLASS.get(name, name.split()[-1]).split()
+        words[name] = sorted({*nouns, *map(plural, nouns)})
+    write_json(path, words)
+
+
+def _existing(path: Path) -> Path | None:
+    return path if path.is_file() else None

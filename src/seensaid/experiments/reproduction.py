@@ -1,0 +1,102 @@
+"""Rebuilding the papers' tables and figures."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from seensaid.base import defaults
+from seensaid.base.choices import require_choice
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath, read_json, refuse_existing, write_json, write_text
+from seensaid.base.progress import log
+from seensaid.captioner.architectures import SIZES
+from seensaid.experiments import misra_figures, misra_tables
+from seensaid.experiments.corpus import Corpus
+from seensaid.experiments.results import Result, render_page
+from seensaid.experiments.study import Setup, Study
+
+FORMAT_VERSION = 1
+
+EXPERIMENTS: dict[str, Callable[[Study], Result]] = {
+    "misra-table1": misra_tables.table1,
+    "misra-table2": misra_tables.table2,
+    "misra-table3": misra_tables.table3,
+    "misra-table4": misra_tables.table4,
+    "misra-table5": misra_tables.table5,
+    "misra-figure4": misra_figures.figure4,
+    "misra-figure5": misra_figures.figure5,
+    "misra-figure6": misra_figures.figure6,
+    "misra-tuning": misra_tables.tuning,
+}
+_GROUPS = {"misra": [name for name in EXPERIMENTS if name.startswith(("misra-table", "misra-figure"))]}
+
+
+def reproduce(
+    experiment: str,
+    data: StrPath,
+    out: StrPath,
+    *,
+    tags: StrPath | None = None,
+    backbone: str = defaults.BACKBONE,
+    weak_backbone: str = defaults.WEAK_BACKBONE,
+    grid: int = defaults.GRID,
+    tune_trunk: bool = False,
+    epochs: int | None = None,
+    size: str = "small",
+    device: str = "auto",
+    cache: StrPath | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> dict[str, dict[str, Any]]:
+    """Run one experiment, or all of a paper's tables and figures, and return each one's result by its name.
+
+    The folder `out` gets a JSON file for each, and `index.html` with all that it holds. Experiments with
+    the same data and settings may share a folder, and then share their models. The same call resumes.
+    """
+    require_choice("experiment", experiment, [*_GROUPS, *EXPERIMENTS])
+    require_choice("size", size, SIZES)
+    setup = Setup(
+        backbone=backbone,
+        weak_backbone=weak_backbone,
+        grid=grid,
+        tune_trunk=tune_trunk,
+        epochs=epochs,
+        size=size,
+        seed=seed,
+    )
+    corpus, tag_corpus = Corpus.read(Path(data)), None if tags is None else Corpus.read(Path(tags))
+    study = Study(corpus, tag_corpus, setup, Path(out), device, cache)
+    _claim(study, overwrite)
+    described = {"data": corpus.train.label, "training_images": corpus.train.image_count} | asdict(setup)
+    results = {}
+    for name in _GROUPS.get(experiment, [experiment]):
+        log.info("Running %s", name)
+        results[name] = {"version": FORMAT_VERSION} | asdict(EXPERIMENTS[name](study))
+        write_json(study.folder / f"{name}.json", results[name])
+        files = {each: study.folder / f"{each}.json" for each in EXPERIMENTS}
+        so_far = {each: read_json(path) for each, path in files.items() if path.exists()}
+        write_text(study.folder / "index.html", render_page(described, so_far))
+    return results
+
+
+def _claim(study: Study, overwrite: bool) -> None:
+    """Models are found again by their names, so a folder serves one dataset and one setup."""
+    marker, models = study.folder / "setup.json", study.folder / "models"
+    wanted = {"version": FORMAT_VERSION, "data": study.corpus.fingerprint()} | asdict(study.setup)
+    if not marker.exists():
+        refuse_existing(study.folder, overwrite)
+    elif changed := [name for name, value in wanted.items() if read_json(marker).get(name) != value]:
+        if not overwrite and any(models.glob("*/*.safetensors")):
+            raise InputError(
+                f"{study.folder} holds a run with another {changed[0].replace('_', ' ')}. "
+                "Choose another --out, or pass --overwrite."
+            )
+        if models.exists():
+            shutil.rmtree(models)
+        for name in EXPERIMENTS:
+            (study.folder / f"{name}.json").unlink(missing_ok=True)
+    write_json(marker, wanted)

@@ -1,0 +1,136 @@
+"""The default tagger. One head learns what captions say; a second learns what is there.
+
+Captions alone cannot teach the second: they name what stands out, and a head trained on them learns to
+ignore the rest. So where no caption has a word, the seen head's label is a guess and not a zero.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, linear
+
+from seensaid.tagger.images import TaggedImages, Votes
+from seensaid.tagger.model import Logits, Tagger, TaggerSettings
+from seensaid.tagger.text_side import Likeness, TextSide
+from seensaid.training import Visual
+
+# Without the text side, the guess is the said head's with its odds raised this many times. A common word
+# is raised less, so that an image with no sign of it gets no more than the highest blind guess.
+_ODDS_OF_BEING_THERE, _HIGHEST_BLIND_GUESS = 12.0, 0.15
+# The few biases and shared weights must travel further than each of the many others.
+_PACE_OF_SCALARS = 5.0
+
+
+class Tuning(NamedTuple):
+    sharpness: float
+    """Of the soft maximum over the cells."""
+    cell_pace: float
+    whole_pace: float
+    cell_prior: float
+    """The first weight of a cell's likeness to the word."""
+    whole_prior: float
+    knows_shares: bool
+    """The seen head is taught by the shares. Given them, it would copy their mistakes too."""
+
+
+_SAID = Tuning(3.0, cell_pace=1.2, whole_pace=0.35, cell_prior=1.0, whole_prior=0.6, knows_shares=True)
+_SEEN = Tuning(3.0, cell_pace=1.5, whole_pace=0.4, cell_prior=0.3, whole_prior=0.1, knows_shares=False)
+
+
+class Evidence(NamedTuple):
+    standard: Visual
+    likeness: Likeness | None
+
+
+class Head(nn.Module):
+    """A soft maximum over the cells, plus a score of the whole image."""
+
+    def __init__(self, settings: TaggerSettings, tuning: Tuning) -> None:
+        super().__init__()
+        self._tuning = tuning
+        self.cell = nn.Parameter(torch.zeros(settings.words, settings.grid_width))
+        self.whole = nn.Parameter(torch.zeros(settings.words, settings.pooled_width))
+        self.bias = nn.Parameter(torch.zeros(settings.words))
+        self.priors = nn.Parameter(torch.tensor([tuning.cell_prior, tuning.whole_prior]) / _PACE_OF_SCALARS)
+
+    def cell_logits(self, evidence: Evidence) -> Tensor:
+        logits = linear(evidence.standard.grid, self._tuning.cell_pace * self.cell).float()
+        if (likeness := evidence.likeness) is None:
+            return logits
+        prior = likeness.shares if self._tuning.knows_shares else likeness.cells
+        return logits.addcmul(prior, _PACE_OF_SCALARS * self.priors[0])
+
+    def forward(self, evidence: Evidence) -> Tensor:
+        cells, sharpness = self.cell_logits(evidence), self._tuning.sharpness
+        best = ((sharpness * cells).logsumexp(1) - math.log(cells.shape[1])) / sharpness
+        whole = linear(evidence.standard.pooled, self._tuning.whole_pace * self.whole)
+        prior = self.priors[1] * evidence.likeness.whole if evidence.likeness else 0
+        return best + whole + _PACE_OF_SCALARS * (self.bias + prior)
+
+    def start_at(self, frequency: Tensor, evidence: Evidence) -> None:
+        self.bias.add_((frequency.logit(eps=1e-4) - self(evidence).mean(0)) / _PACE_OF_SCALARS)
+
+
+class RobustTagger(Tagger):
+    def __init__(self, settings: TaggerSettings) -> None:
+        super().__init__(settings)
+        self.text = TextSide(settings) if settings.rivals else None
+        self.seen, self.said = Head(settings, _SEEN), Head(settings, _SAID)
+        # A noun and its plural have the same number here. Either one says that both are there.
+        self.lemmas = nn.Buffer(torch.arange(settings.words))
+        self.leaps = nn.Buffer(torch.zeros(settings.words))
+
+    @torch.no_grad()
+    def prepare(self, train: TaggedImages) -> None:
+        sample = train.source.sample()
+        self.standardiser.fit(sample)
+        if self.text:
+            self.text.measure_trust(train)
+        evidence = self._evidence(Visual(*(each[:: max(1, len(each) // 250)] for each in sample)))
+        votes = torch.from_numpy((train.counts.sum(0) + 0.5) / (train.captions.sum() + 1))
+        room = math.log(_HIGHEST_BLIND_GUESS) - votes.log()
+        self.leaps.copy_(room.clamp(0, math.log(_ODDS_OF_BEING_THERE)))
+        self.said.start_at(votes.to(sample.pooled), evidence)
+        self.seen.start_at(self._guess(evidence, self.said(evidence)).mean(0), evidence)
+
+    def forward(self, visual: Visual) -> Logits:
+        evidence = self._evidence(visual)
+        said = self.said(evidence)
+        return Logits(self.seen(evidence).maximum(said), said)
+
+    def loss(self, visual: Visual, votes: Votes, done: float) -> Tensor:
+        """Each caption is one vote for the said head. One vote settles the seen head's label."""
+        evidence = self._evidence(visual)
+        said, seen = self.said(evidence), self.seen(evidence)
+        captions = votes.captions.clamp(min=1e-6)
+        of_said = binary_cross_entropy_with_logits(
+            said, votes.said / captions, captions / captions.mean(), reduction="sum"
+        )
+        by_lemma = torch.zeros_like(votes.said).index_add(1, self.lemmas, votes.said)
+        there = by_lemma[:, self.lemmas].clamp(max=1).maximum(self._guess(evidence, said))
+        return (of_said + binary_cross_entropy_with_logits(seen, there, reduction="sum")) / len(said)
+
+    def cell_logits(self, visual: Visual) -> Tensor:
+        return self.seen.cell_logits(self._evidence(visual))
+
+    def same_things(self) -> Tensor:
+        return self.lemmas
+
+    def word_evidence(self, logits: Logits) -> Tensor:
+        """`seen` is lenient with a near miss, such as "bus" for a truck. `said` is not."""
+        return logits.said
+
+    def _evidence(self, visual: Visual) -> Evidence:
+        return Evidence(self.standardiser(visual), self.text(visual) if self.text else None)
+
+    @torch.no_grad()
+    def _guess(self, evidence: Evidence, said: Tensor) -> Tensor:
+        """The probability that a word is there, whatever this image's captions say."""
+        by_captions = (said + self.leaps).sigmoid()
+        if self.text is None or evidence.likeness is None:
+            return by_captions
+        return by_captions.lerp(evidence.likeness.presence(), self.text.trust)
