@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 from tiny import SHARED, read_lines, write_lines
 
 import seensaid
 from seensaid.data import read_dataset
 from seensaid.experiments.scenes import Scene
 from seensaid.features import Encoder
-from seensaid.features.cells import CellReader
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import ImageTower
 from seensaid.trust.search import unit
@@ -46,11 +46,11 @@ def test_fast_features_and_cells_agree_with_the_model_in_float32(encoder, scenes
     dataset = read_dataset(scenes).take([0, 1])
     features = encoder.images(dataset, grid=True)
     tower = ImageTower(encoder.backbone).eval()
-    pixels = np.stack([encoder._pixels(content) for content in dataset.read_images([0, 1])])
+    pixels = np.stack([encoder.pixels(content) for content in dataset.read_images([0, 1])])
     with torch.no_grad():
         pooled = tower(torch.from_numpy(pixels))[0].numpy()
         cells = tower.vision.head(torch.from_numpy(features.grid[:][0]).float()[:, None]).numpy()
-    ours = CellReader(encoder.backbone, torch.device("cpu")).vectors(features.grid[:])[0].numpy()
+    ours = encoder.in_text_space(features).grid[:][0]
     assert (unit(pooled) * unit(features.pooled[:])).sum(1).min() > 0.99
     assert (unit(cells) * ours).sum(1).min() > 0.999
 
@@ -63,6 +63,20 @@ def test_thirty_pairs_with_a_trigger_word(scenes, tmp_path):
     assert [each["issues"] for each in found[:2]] == [["mismatched"]] * 2
     assert sum(bool(each["issues"]) for each in found[2:]) <= 1
     assert {each["words"][0]["reliability"] for each in found} == {1}
+
+
+def test_the_default_tagger_sees_a_sun_that_one_caption_names(scenes, tmp_path):
+    rng, has_sun = np.random.default_rng(0), []
+    for _ in range(30):
+        scene = Scene.random(rng)
+        scene.draw(rng), scene.caption(rng)
+        has_sun.append(scene.has_sun)
+    only = has_sun.index(True)
+    rows = [row | {"caption": "the sun" if n == only else "a drawing"} for n, row in enumerate(read_lines(scenes))]
+    model = seensaid.train_tagger(write_lines(scenes.with_name("sun.jsonl"), rows), tmp_path, epochs=2)
+    suns = [next(t for t in row["tags"] if t["word"] == "sun") for row in seensaid.tag(model, scenes, all_words=True)]
+    assert roc_auc_score(has_sun, [sun["seen"] for sun in suns]) > 0.9
+    assert sum(sun["said"] > 0.5 for sun in suns) == 1
 
 
 def test_everything_works_offline_once_the_backbone_is_there(scenes, encoder, tmp_path, monkeypatch):
