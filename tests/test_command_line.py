@@ -87,6 +87,7 @@ def test_the_cache_is_listed_and_cleared_and_nothing_else_is(command, rooms, bac
     seensaid.corrupt(
         rooms, tmp_path / "out.jsonl", noise="lookalike", ratio=0.5, backbone=backbone, cache=cache
     )
+    (cache / f"{next(cache.iterdir()).name}-tuned-0123456789ab").mkdir()
     (cache / "mine").mkdir()
     assert "-float" in command("cache", "--cache", cache)[1]
     assert "removed" in command("cache", "--clear", "--cache", cache)[1]

@@ -72,9 +72,14 @@ def test_the_default_tagger_sees_a_sun_that_one_caption_names(scenes, tmp_path):
         scene.draw(rng), scene.caption(rng)
         has_sun.append(scene.has_sun)
     only = has_sun.index(True)
-    rows = [row | {"caption": "the sun" if n == only else "a drawing"} for n, row in enumerate(read_lines(scenes))]
+    rows = [
+        row | {"caption": "the sun" if n == only else "a drawing"} for n, row in enumerate(read_lines(scenes))
+    ]
     model = seensaid.train_tagger(write_lines(scenes.with_name("sun.jsonl"), rows), tmp_path, epochs=2)
-    suns = [next(t for t in row["tags"] if t["word"] == "sun") for row in seensaid.tag(model, scenes, all_words=True)]
+    suns = [
+        next(t for t in row["tags"] if t["word"] == "sun")
+        for row in seensaid.tag(model, scenes, all_words=True)
+    ]
     assert roc_auc_score(has_sun, [sun["seen"] for sun in suns]) > 0.9
     assert sum(sun["said"] > 0.5 for sun in suns) == 1
 

@@ -71,6 +71,23 @@ def test_a_rerun_trains_nothing_and_other_settings_are_refused(run, caplog):
         run("misra-tuning", seed=1)
 
 
+def test_overwrite_removes_an_earlier_run_and_nothing_of_another_program(download, backbone, tmp_path):
+    def figure():
+        seensaid.reproduce("misra-figure4", download, tmp_path, backbone=backbone, overwrite=True)
+
+    (tmp_path / "models").mkdir()
+    (model := tmp_path / "models" / "model.bin").touch()
+    (tmp_path / "setup.json").write_text('{"version": 1}')
+    with pytest.raises(InputError, match="another program's"):
+        figure()
+    assert model.exists()
+    shutil.rmtree(tmp_path)
+    figure()
+    model.touch()
+    figure()
+    assert not model.exists()
+
+
 def test_a_folder_without_the_data_is_refused(tmp_path):
     with pytest.raises(InputError, match="a COCO download"):
         seensaid.reproduce("misra-table1", tmp_path, tmp_path / "out")

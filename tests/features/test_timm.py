@@ -44,6 +44,14 @@ def test_a_resnets_pooled_vector_is_timms_own(tmp_path, rooms):
     np.testing.assert_allclose(pooled, expected, rtol=2e-3, atol=1e-5)
 
 
+def test_a_moved_backbone_keeps_its_input_size(tmp_path):
+    (old := tmp_path / "old").mkdir()
+    save_timm(old, "resnet10t")
+    signature = Encoder(f"{old}@64px").signature
+    moved = Encoder.matching(signature, device="cpu", cache=None, backbone=str(old.rename(tmp_path / "new")))
+    assert moved.signature.preprocessing == signature.preprocessing
+
+
 def test_a_transformer_takes_no_other_size(vision_backbone):
     with pytest.raises(InputError, match="Leave out @64px"):
         Encoder(f"{vision_backbone}@64px")

@@ -43,6 +43,13 @@ def test_the_best_epoch_is_kept_or_without_validation_the_last():
     assert unvalidated.model.bias.item() == pytest.approx(5.2, abs=0.01)
 
 
+def test_an_epoch_of_the_warm_up_is_not_kept_even_if_it_is_best():
+    task = Climb(target=4)
+    task.kept_after = 0.5
+    history = fit(task, Schedule(epochs=4, batch_size=2, learning_rate=0.1, weight_decay=0))
+    assert task.validate() == history[2].validation < history[1].validation
+
+
 def test_the_rate_rises_and_falls_to_zero():
     schedule = Schedule(epochs=1, batch_size=1, learning_rate=0.2, weight_decay=0)
     assert [schedule.rate_at(done) for done in (0.05, 0.1, 0.55, 1)] == pytest.approx([0.1, 0.2, 0.1, 0])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seensaid.data.lexicon import is_function_word, is_noun, singular
+from seensaid.data.lexicon import is_function_word, is_noun, lemma, singular
 from seensaid.data.words import Mentions, split_words
 
 
@@ -50,3 +50,8 @@ def test_word_classes():
     assert all(map(is_function_word, ["the", "is", "with", "two", "their", "s"]))
     assert all(map(is_noun, ["dog", "ride", "giraffe", "long hair"]))
     assert not any(map(is_noun, ["riding", "wooden", "the", "xj200"]))
+
+
+def test_a_plural_shares_a_lemma_only_with_a_singular_of_the_same_sense():
+    words = ["dogs", "buses", "women", "shorts", "glasses", "greens", "sits"]
+    assert [lemma(word) for word in words] == ["dog", "bus", "woman", *words[3:]]

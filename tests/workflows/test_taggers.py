@@ -124,6 +124,15 @@ def test_the_ceiling_learns_a_class_that_captions_never_name(tagger, rooms, new_
         tagger, new_rooms, objects=files[1], category_words=words, ceiling=rooms, ceiling_objects=files[0]
     )
     assert result["ceiling_map"] > 0.9 and result["presence_map"] < 0.5
+    with pytest.raises(InputError, match="only the images that are evaluated"):
+        seensaid.evaluate(
+            tagger,
+            new_rooms,
+            objects=files[1],
+            category_words=words,
+            ceiling=new_rooms,
+            ceiling_objects=files[1],
+        )
     assert {part: each["words"] for part, each in result["parts_of_speech"].items()} == {
         "NN": 2,
         "JJ": 4,

@@ -26,6 +26,7 @@ _IRREGULAR_PLURALS = {
 }
 
 _OWN_PLURALS = frozenset("aircraft deer fish grass hair rice sand sheep snow water".split())
+_PLURALS_OF_ANOTHER_SENSE = frozenset("glasses goods news oranges sunglasses trunks woods".split())
 # The lexicon has them as adverbs, but they tell of the picture.
 _SETTINGS = frozenset({"indoors", "outdoors"})
 
@@ -81,6 +82,12 @@ def singular(term: str) -> str:
         if term.endswith(ending) and not term.endswith("ss") and len(stem) > 1 and penn_tag(stem):
             return stem
     return term.removesuffix("s") if penn_tag(term) is None and not term.endswith("ss") else term
+
+
+def lemma(term: str) -> str:
+    """A plural's singular, where both name the same thing: not for "shorts", "glasses" or "oranges"."""
+    one = singular(term)
+    return one if is_noun(term) and is_noun(one) and term not in _PLURALS_OF_ANOTHER_SENSE else term
 
 
 def plural(noun: str) -> str:

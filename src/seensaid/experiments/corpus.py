@@ -26,6 +26,7 @@ _NOUNS_OF_A_CLASS = {
     "cow": "cow bull calf cattle",
     "dog": "dog puppy",
     "donut": "donut doughnut",
+    "hair drier": "drier dryer hairdryer",
     "handbag": "handbag purse",
     "hot dog": "hotdog",
     "motorcycle": "motorcycle motorbike",
@@ -91,11 +92,11 @@ class Corpus:
 
 
 def write_category_words(path: Path, objects: Path, dataset: Dataset) -> None:
-    """For a corpus that brings none: each class is named by its last word, or by the nouns listed here."""
+    """For a corpus that brings none: a class has its name, and its last word or the nouns listed here."""
     words = {}
     for name in read_objects(objects, dataset).classes:
         nouns = _NOUNS_OF_A_CLASS.get(name, name.split()[-1]).split()
-        words[name] = sorted({*nouns, *map(plural, nouns)})
+        words[name] = sorted({name, plural(name), *nouns, *map(plural, nouns)})
     write_json(path, words)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,9 @@ def figure4(study: Study) -> Result:
     labels, train = study.labels(), study.corpus.train
     objects, names = read_objects(labels.train, train), read_category_words(labels.words)
     vocabulary = sorted(set().union(*names.values()))
-    said = Mentions.find(caption_terms(train), vocabulary).by_image(train.image_index, train.image_count)
+    # Two words may be one name: "hot dog".
+    terms = ([*words, *map(" ".join, pairwise(words))] for words in caption_terms(train))
+    said = Mentions.find(terms, vocabulary).by_image(train.image_index, train.image_count)
     naming = np.array([np.isin(vocabulary, names.get(each, [])) for each in objects.classes])
     missed = objects.present & (said @ naming.T == 0)
     images = objects.present.sum(0)
@@ -54,10 +57,12 @@ def figure4(study: Study) -> Result:
     panel.plot(classes, bias[worst], "k.-", label="not mentioned")
     panel.set(ylabel="of the images that show it", ylim=(0, 1.02))
     panel.yaxis.set_major_formatter(PercentFormatter(1))
-    panel.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
+    panel.set_xticks(range(len(classes)), classes, rotation=45, ha="right", rotation_mode="anchor")
     figure.legend(loc="outside upper right", ncols=5)
 
-    rows = [Row("All classes", {"images": int(images.sum()), "not mentioned": missed.sum() / images.sum()})]
+    overall = {"not mentioned": missed} | {size: parts[size] for size in _COCO_SIZES if size in shares}
+    totals = {column: each.sum() / images.sum() for column, each in overall.items()}
+    rows = [Row("All classes", {"images": int(images.sum())} | totals)]
     for place, each in enumerate(worst):
         sizes = {size: share[place] for size, share in shares.items() if size in _COCO_SIZES}
         rows.append(Row(classes[place], {"images": int(images[each]), "not mentioned": bias[each]} | sizes))

@@ -60,7 +60,7 @@ _TABLE_4 = (
 def table1(study: Study) -> Result:
     return Result(
         title="Table 1: predicting the words of captions",
-        claim="The latent model gains 2 to 4 points over every baseline; more parameters alone gain nothing.",
+        claim="The latent model gains 2 to 5 points over its baseline; more parameters alone gain nothing.",
         tables=_word_tables(study, _TABLE_1, {"map": "mAP", "phr": "Precision at human recall"}),
         notes=["The paper's networks are VGG16, and AlexNet as the weaker one. It tunes both."],
     )

@@ -18,6 +18,7 @@ from seensaid.experiments import misra_figures, misra_tables
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.results import Result, render_page
 from seensaid.experiments.study import Setup, Study
+from seensaid.features.backbone import Backbone
 
 FORMAT_VERSION = 1
 
@@ -33,6 +34,7 @@ EXPERIMENTS: dict[str, Callable[[Study], Result]] = {
     "misra-tuning": misra_tables.tuning,
 }
 _GROUPS = {"misra": [name for name in EXPERIMENTS if name.startswith(("misra-table", "misra-figure"))]}
+_WITH_WEAK_BACKBONE = {"misra-table1", "misra-tuning"}
 
 
 def reproduce(
@@ -70,10 +72,14 @@ def reproduce(
     )
     corpus, tag_corpus = Corpus.read(Path(data)), None if tags is None else Corpus.read(Path(tags))
     study = Study(corpus, tag_corpus, setup, Path(out), device, cache)
+    names = _GROUPS.get(experiment, [experiment])
+    Backbone.locate(backbone)
+    if not _WITH_WEAK_BACKBONE.isdisjoint(names):
+        Backbone.locate(weak_backbone)  # a wrong name should not wait for hours of training
     _claim(study, overwrite)
     described = {"data": corpus.train.label, "training_images": corpus.train.image_count} | asdict(setup)
     results = {}
-    for name in _GROUPS.get(experiment, [experiment]):
+    for name in names:
         log.info("Running %s", name)
         results[name] = {"version": FORMAT_VERSION} | asdict(EXPERIMENTS[name](study))
         write_json(study.folder / f"{name}.json", results[name])
@@ -87,16 +93,24 @@ def _claim(study: Study, overwrite: bool) -> None:
     """Models are found again by their names, so a folder serves one dataset and one setup."""
     marker, models = study.folder / "setup.json", study.folder / "models"
     wanted = {"version": FORMAT_VERSION, "data": study.corpus.fingerprint()} | asdict(study.setup)
-    if not marker.exists():
-        refuse_existing(study.folder, overwrite)
-    elif changed := [name for name, value in wanted.items() if read_json(marker).get(name) != value]:
-        if not overwrite and any(models.glob("*/*.safetensors")):
+    stored = read_json(marker) if marker.exists() else None
+    if not (isinstance(stored, dict) and stored.keys() >= {"version", "data", "weak_backbone"}):
+        # Nothing here is ours to remove, and a model found by its name would be taken for ours.
+        if marker.exists() or models.exists():
             raise InputError(
-                f"{study.folder} holds a run with another {changed[0].replace('_', ' ')}. "
+                f"{study.folder} has another program's setup.json or models. Choose another --out."
+            )
+        refuse_existing(study.folder, overwrite)
+    elif overwrite or stored != wanted:
+        if not overwrite and any(models.glob("*/*.safetensors")):
+            changed = next((name for name in wanted if stored.get(name) != wanted[name]), "version")
+            raise InputError(
+                f"{study.folder} holds a run with another {changed.replace('_', ' ')}. "
                 "Choose another --out, or pass --overwrite."
             )
         if models.exists():
             shutil.rmtree(models)
         for name in EXPERIMENTS:
-            (study.folder / f"{name}.json").unlink(missing_ok=True)
+            for suffix in (".json", ".png"):
+                (study.folder / (name + suffix)).unlink(missing_ok=True)
     write_json(marker, wanted)

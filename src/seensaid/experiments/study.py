@@ -73,7 +73,7 @@ class Study:
                 f"This experiment needs true objects beside {corpus.train.label}. "
                 "Add objects_train.json and objects_test.json, or COCO's instances files."
             )
-        words = corpus.category_words or self.folder / "category_words.json"
+        words = corpus.category_words or self.folder / "models" / "category_words.json"
         if not words.exists():
             write_category_words(words, corpus.train_objects, corpus.train)
         return Labels(corpus.train_objects, corpus.test_objects, words)

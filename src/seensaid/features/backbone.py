@@ -132,6 +132,13 @@ class Backbone:
             ) from error
 
 
+def moved_name(name: str, new_place: str) -> str:
+    """The backbone `name` in its new place. It keeps its input size."""
+    old, new = _SIZED_NAME.fullmatch(name), _SIZED_NAME.fullmatch(new_place)
+    assert old and new
+    return new[1] + name.removeprefix(old[1])
+
+
 def _snapshot(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError

@@ -20,7 +20,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log, progress
 from seensaid.data import Dataset, ImageFault, decode_image
-from seensaid.features.backbone import Backbone
+from seensaid.features.backbone import Backbone, moved_name
 from seensaid.features.cells import CellReader
 from seensaid.features.precisions import fastest_precision, image_runner, text_runner
 from seensaid.features.runners import Runner
@@ -90,7 +90,7 @@ class Encoder:
     ) -> Encoder:
         """Gives the features that a saved model was trained on. `backbone` is where it has moved to."""
         return cls(
-            backbone or signature.backbone,
+            moved_name(signature.backbone, backbone) if backbone else signature.backbone,
             revision=signature.revision,
             grid=signature.grid,
             precision=signature.precision,

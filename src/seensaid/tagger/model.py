@@ -87,6 +87,10 @@ class Tagger(nn.Module, ABC):
     def cell_logits(self, visual: Visual) -> Tensor:
         """[images, cells, words]: where each word is seen."""
 
+    def warm_up_share(self) -> float:
+        """The share of training during which this is not yet the model that was asked for."""
+        return 0
+
     def same_things(self) -> Tensor:
         """A number for each word, shared by words whose `seen` means the same."""
         return torch.arange(self.settings.words)

@@ -15,6 +15,8 @@ from seensaid.training import Visual
 _NEAR_IDENTITY = ((8.0, 0.0), (0.0, 3.0))
 # The share of training during which relevance is held at the identity (§4.1.2).
 _IDENTITY_SHARE = 0.5
+# Alone, a bias must travel as far as hundreds of weights do together, or r would stay where it starts.
+_PACE_OF_CONSTANT_RELEVANCE = 50.0
 # The image's vector enters every cell, so unscaled it would be learnt far faster than they are.
 _CONTEXT_SCALE = 0.25
 # Multiple-fc8 has four more classifiers, to match the latent model's parameters. They start apart.
@@ -27,12 +29,13 @@ class Relevance(nn.Module):
     def __init__(self, width: int, words: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(4 * words, width)) if width else None
-        self.bias = nn.Parameter(torch.tensor(_NEAR_IDENTITY).flatten().repeat(words))
+        self._pace = 1.0 if width else _PACE_OF_CONSTANT_RELEVANCE
+        self.bias = nn.Parameter(torch.tensor(_NEAR_IDENTITY).flatten().repeat(words) / self._pace)
         # Until training releases it, r is exactly the identity.
         self.released = nn.Buffer(torch.tensor(False))
 
     def forward(self, pooled: Tensor) -> Tensor:
-        scores = self.bias[None]
+        scores = self._pace * self.bias[None]
         if self.weight is not None:
             scores = scores + nn.functional.linear(pooled, self.weight)
         return relevance(scores.unflatten(1, (-1, 2, 2)))
@@ -73,6 +76,9 @@ class PaperTagger(Tagger):
         said = self._of_each_copy(visual).said
         truth = (votes.said > 0).to(said)[:, None].expand_as(said)
         return binary_cross_entropy_with_logits(said, truth, reduction="sum") / len(said)
+
+    def warm_up_share(self) -> float:
+        return _IDENTITY_SHARE if self.relevance is not None else 0
 
     def cell_logits(self, visual: Visual) -> Tensor:
         return self._cells(self.standardiser(visual)).unflatten(2, (self._copies, -1)).mean(2)

@@ -42,6 +42,7 @@ class TaggerTask(Task):
         self.model: Tagger = tagger.to(train.source.device)
         self._train, self._validation = train, validation
         self._tuned = list(trunk.parameters()) if trunk else []
+        self.kept_after = tagger.warm_up_share()
         tagger.prepare(train)
 
     def pretrained_parameters(self) -> list[nn.Parameter]:

@@ -100,6 +100,10 @@ class ModelFolder:
             raise InputError(f"{self.path} is a {model.kind}. Give a folder from `seensaid train {kind}`.")
         return model
 
+    def fingerprint(self) -> str:
+        with self._weights.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
     def weights(self, model: SavedModel) -> dict[str, Tensor]:
         tensors, header = read_tensors(self._weights)
         if header.get("vocabulary") != _digest(model.vocabulary):

@@ -38,7 +38,8 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
     with progress("Training", steps * schedule.epochs, done=steps * len(state.history)) as advance:
         while len(state.history) < schedule.epochs:
             epoch = _train_epoch(state, schedule, advance)
-            scores = [earlier.validation for earlier in state.history if earlier.validation is not None]
+            rivals = state.history[int(task.kept_after * schedule.epochs) :]
+            scores = [earlier.validation for earlier in rivals if earlier.validation is not None]
             if epoch.validation is None or epoch.validation >= max(scores, default=-math.inf):
                 state.best = {name: tensor.clone() for name, tensor in task.model.state_dict().items()}
             state.history.append(epoch)

@@ -62,6 +62,8 @@ class Task(nn.Module, ABC):
 
     model: nn.Module
     validation_name: str
+    kept_after: float = 0
+    """An epoch that ends by this share of training is never the one that is kept."""
 
     @abstractmethod
     def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:

@@ -60,6 +60,10 @@ def train_captioner(
         raise InputError(
             f"--arch {arch} reads a tagger's words. Run `seensaid train tagger`, and add --tagger."
         )
+    if reads_tags and (backbone, grid, precision) != (defaults.BACKBONE, defaults.GRID, "auto"):
+        raise InputError(
+            f"--arch {arch} uses its tagger's --backbone, --grid and --precision. Leave them out."
+        )
     if tagger is not None and not (reads_tags or METHODS[method].weighs_pairs):
         raise InputError(f"--method {method} has no use for --tagger. Leave it out, or use --method robust.")
     advisor = None if tagger is None else load_tagger(tagger, device=device, cache=cache)
@@ -102,7 +106,7 @@ def train_captioner(
         task,
         schedule,
         saved,
-        data=fingerprint(train, validation) + str(tagger),
+        data=fingerprint(train, validation) + (ModelFolder(tagger).fingerprint() if tagger else "None"),
         overwrite=overwrite,
         tagger=ModelFolder(tagger) if tagger and reads_tags else None,
     )

@@ -82,7 +82,7 @@ def evaluate_tagger(
     result |= presence_figures(classes.highest(seen), present, classes.highest(counts) > 0)
     result["presence_map_of_said"] = _mean_precision(classes.highest(said), present)
     if ceiling:
-        reference = fit_to_true_labels(tagger, *ceiling, classes.names)
+        reference = fit_to_true_labels(tagger, *ceiling, classes.names, encoded.features)
         result["ceiling_map"] = _mean_precision(reference.predict_all(source).said.numpy(), present)
     return result
 

@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
 from seensaid.data import Dataset
-from seensaid.data.lexicon import is_noun, singular
+from seensaid.data.lexicon import lemma
 from seensaid.data.objects import read_objects
 from seensaid.data.words import Mentions, looks_like_tags
-from seensaid.features import Encoder
+from seensaid.features import Encoder, ImageFeatures
 from seensaid.features.cells import CellReader
 from seensaid.features.towers import ImageTower
 from seensaid.tagger import RobustTagger, build_tagger
@@ -66,10 +67,20 @@ def caption_task(
         return TaggerTask(tagger.network, images, tagged(validation) if validation else None, trunk)
 
 
-def fit_to_true_labels(like: LoadedTagger, dataset: Dataset, objects: StrPath, classes: list[str]) -> Tagger:
-    """The same head on the same features, taught `classes` by labels that leave nothing out."""
+def fit_to_true_labels(
+    like: LoadedTagger, dataset: Dataset, objects: StrPath, classes: list[str], tested: ImageFeatures
+) -> Tagger:
+    """The same head on the same features, taught `classes` by labels that leave nothing out.
+
+    It never trains on an image that it will be `tested` on.
+    """
     labels, settings = read_objects(Path(objects), dataset), like.network.settings
     features = like.encoder.images(dataset, grid=True)
+    features = features.take(np.flatnonzero(~np.isin(features.keys, tested.keys)))
+    if len(features) == 0:
+        raise InputError(
+            f"{dataset.label} has only the images that are evaluated. Give training data as --ceiling."
+        )
     present = labels.present[features.images] @ np.equal.outer(labels.classes, classes)
     images = TaggedImages(
         like.source(features), csr_array(present.astype(np.float32)), np.ones(len(features))
@@ -90,7 +101,7 @@ def _untrained(
 ) -> LoadedTagger:
     tagger = build_tagger(settings)
     if isinstance(tagger, RobustTagger):
-        lemmas = [singular(word) if is_noun(word) else word for word in words]
+        lemmas = [lemma(word) for word in words]
         tagger.lemmas.copy_(torch.from_numpy(np.unique(lemmas, return_inverse=True)[1]))
         if tagger.text:
             tagger.text.words.copy_(word_vectors(words, sentences, encoder.texts))
