@@ -20,9 +20,12 @@ def uncached_beam_search(network, memory, beams, max_words):
 
 @pytest.mark.parametrize("beams", [1, 3, 20])
 def test_cached_search_equals_uncached(network, source, beams):
-    network.output.weight.data *= 6
-    network.output.bias.data[END] += 2
     memory = network.encode(source[np.arange(10)])
+    # Sharpen the predictions, and let about half of the captions end after one word.
+    network.output.weight.data *= 30
+    first = network.output(network(memory, torch.full((10, 1), START)))[:, 0, 4:].argmax(1) + 4
+    second = network.output(network(memory, torch.stack([torch.full((10,), START), first], 1)))[:, 1]
+    network.output.bias.data[END] += (second[:, 4:].amax(1) - second[:, END]).quantile(0.5).item()
     expected = [uncached_beam_search(network, [m[n : n + 1] for m in memory], beams, 5) for n in range(10)]
     assert decode(network, memory, beams=beams, max_words=5) == expected
     assert len({len(caption) for caption in expected}) > 1

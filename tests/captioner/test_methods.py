@@ -69,7 +69,7 @@ def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source,
     )
     pseudo_labels = epsilon * labels + (1 - epsilon) * predictions.exp().detach()
     literal = -(pseudo_labels * predictions).sum(-1).mean()
-    ours = METHODS["nic"]().loss(network, batch, 0.7)
+    ours = METHODS["nic"]().eval().loss(network, batch, 0.7)
     assert ours.item() == pytest.approx(literal.item(), abs=1e-4)
     gradients = (torch.autograd.grad(loss, list(network.parameters())) for loss in (ours, literal))
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
@@ -84,7 +84,9 @@ def test_weights_follow_their_labels_into_the_loss(network, source):
     weights = np.zeros(sum(map(len, CAPTIONS)))
     weights[7 + 5 + 1] = 2
     batch = TrainingPairs(IMAGES, CAPTIONS, weights).batch(np.array([4, 2, 0]), source)
-    expected = cross_entropy(predict(network, source, 2, [5]), torch.tensor(11), label_smoothing=0.1)
+    expected = cross_entropy(
+        predict(network, source, 2, [5]), torch.tensor(11), label_smoothing=network.label_smoothing
+    )
     assert METHODS["plain"]().loss(network, batch, 0).item() == pytest.approx(expected.item(), abs=1e-5)
 
 

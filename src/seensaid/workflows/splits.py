@@ -35,8 +35,6 @@ class Splits:
         rng = np.random.default_rng(seed)
         whole = read_dataset(data, options)
         whole.require_captions()
-        for note in whole.notes:  # such as that every split is being trained on
-            log.info("%s: %s", whole.label, note)
         if val is not None or val_split is not None:
             given = read_dataset(data if val is None else val, replace(options, split=val_split))
             given.require_captions()
@@ -48,6 +46,8 @@ class Splits:
         return cls(whole, whole.take(~held_out), whole.take(held_out))
 
     def encode(self, encoder: Encoder) -> tuple[EncodedPairs, EncodedPairs | None]:
+        for note in self.whole.notes:  # such as that every split is being trained on
+            log.info("%s: %s", self.whole.label, note)
         if self.validation is None:
             log.info("Too few images to hold some out, so the last epoch is kept. Pass --val to validate.")
         elif self.train is not self.whole:

@@ -33,6 +33,9 @@ from seensaid.workflows.encoded import EncodedPairs
 from seensaid.workflows.models import LoadedTagger
 from seensaid.workflows.tuning import TunedSource
 
+# Matching that is learned from the data doubts the unusual among clean pairs: 4%, or 12% of a tiny set.
+_LEAST_NOISY_SHARE = 0.2
+
 
 def caption_task(
     design: Design,
@@ -113,7 +116,7 @@ def _untrained(
 def _pair_weights(train: EncodedPairs, seed: int) -> np.ndarray | None:
     """From the dataset alone: encoding every caption would take several times as long as training."""
     pairs = Assessor(train, shipped_constants(), seed, use_text=False).pairs
-    if not pairs.calibration.can_judge:
+    if not pairs.calibration.can_judge or 1 - pairs.match.mean() < _LEAST_NOISY_SHARE:
         return None
     log.info("About %.0f%% of the pairs seem mismatched, and count for less", 100 * (1 - pairs.match.mean()))
     return pairs.match
