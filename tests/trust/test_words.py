@@ -19,6 +19,7 @@ def checked(captions, keep=(), offered=()):
         ("A red bus is in front of the two houses.", ["red", "bus", "houses"]),
         ("Dog on a couch with Rose in Paris", ["Dog", "couch"]),
         ("Rose Tyler on a couch", ["couch"]),
+        ("A bathroom at Maple Suites Toronto South", ["bathroom"]),
         ("a dog with london on a couch", ["dog", "couch"]),
         ("A DOG ON A COUCH", ["DOG", "COUCH"]),
         ("a FOX-200 camera by an eos_5d", ["camera"]),
@@ -61,6 +62,12 @@ def test_the_rate_of_wrong_words_is_estimated_from_the_data(rate):
 def test_a_word_that_always_looks_a_little_wrong_is_not_blamed_in_clean_data():
     log_ratios, columns = np.array([-6.0] * 20_000 + [3.5] * 40), np.repeat([0, 1], [20_000, 40])
     assert wrong_probabilities(log_ratios, columns, np.ones(len(columns))).max() < 0.2
+
+
+def test_words_that_no_image_shows_do_not_pass_for_a_dataset_full_of_errors():
+    log_ratios, columns, weights = np.array([3.0] * 200 + [-4.0] * 200), np.arange(400), np.ones(400)
+    assert wrong_probabilities(log_ratios, columns, weights)[:200].min() > 0.5
+    assert wrong_probabilities(log_ratios, columns, weights, is_visible=log_ratios < 0).max() < 0.1
 
 
 def test_mismatched_pairs_do_not_raise_that_rate():

@@ -118,8 +118,8 @@ def figure6(study: Study) -> Result:
     baseline, test = plain.logits.said.sigmoid().numpy(), plain.test.dataset
     classes = Classes.read(labels.test, labels.words, test, plain.vocabulary)
     has_label, is_there = classes.naming.any(0), classes.present @ classes.naming
-    figure = Figure(figsize=(14, 2.5 * 2 * len(_MODELS)), layout="constrained")
-    lines, rows = iter(_blank_panels(figure, 2 * len(_MODELS), _EXAMPLES)), []
+    examples: dict[str, list[tuple[int, str]]] = {}
+    rows = []
     for name, variant in _MODELS.items():
         seen = study.predictions(variant).logits.seen.sigmoid().numpy()
         for verb, cases, is_right in (
@@ -129,21 +129,28 @@ def figure6(study: Study) -> Result:
             cases &= _is_content(plain)
             gaps = np.abs(seen - baseline) * cases
             words = np.argsort(-gaps.max(0), kind="stable")[: min(_EXAMPLES, cases.any(0).sum())]
-            for panel, word in zip(next(lines), words, strict=False):
+            for word in words:
                 image = gaps[:, word].argmax()
                 change = f"baseline {baseline[image, word]:.2f}, v {seen[image, word]:.2f}"
-                _show(panel, test, image, f"{name} {verb} “{plain.vocabulary[word]}”\n{change}")
+                examples.setdefault(f"{name} {verb}", []).append(
+                    (image, f"“{plain.vocabulary[word]}”\n{change}")
+                )
             checked = is_right[cases & has_label]
             ours = {"cases": int(cases.sum()), "with a true label": len(checked)}
             rows.append(
                 Row(f"{name} {verb} a word", ours | {"right": checked.mean() if len(checked) else None})
             )
+    height = max(1, len(examples))
+    figure = Figure(figsize=(14, 3 * height), layout="constrained")
+    for line, (kind, shown) in zip(_blank_panels(figure, height, _EXAMPLES), examples.items(), strict=False):
+        for panel, (image, title) in zip(line, shown, strict=False):
+            _show(panel, test, image, f"{kind} {title}")
     return Result(
         title="Figure 6: errors of the baseline that v corrects",
         claim="In chosen examples, v corrects the baseline's false positives and false negatives.",
         tables=[Table(f"One model is over {_HIGH} and the other under {_LOW}", rows)],
         notes=["The pictures are the widest gaps, one a word, whether right or wrong."],
-        figure=_save(figure, study.folder / "misra-figure6.png"),
+        figure=_save(figure, study.folder / "misra-figure6.png") if examples else None,
     )
 
 

@@ -60,8 +60,14 @@ def as_table(clues: Clues) -> Tensor:
     return torch.from_numpy(np.hstack(groups))
 
 
-def wrong_probabilities(log_ratios: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Fit by EM how often words are wrong, overall and word by word. `weights` is each one's P(match)."""
+def wrong_probabilities(
+    log_ratios: np.ndarray, columns: np.ndarray, weights: np.ndarray, is_visible: np.ndarray | bool = True
+) -> np.ndarray:
+    """Fit by EM how often words are wrong, overall and word by word. `weights` is each one's P(match).
+
+    A word that is not known to be visible keeps the lowest rate. No image shows "comfort" or "finance",
+    and a crawl's many such words would otherwise pass for a dataset full of errors.
+    """
     rates = np.full(len(columns), _PRIOR_RATE)
     uses = np.bincount(columns, weights)[columns]
     for _ in range(_ROUNDS):
@@ -71,4 +77,5 @@ def wrong_probabilities(log_ratios: np.ndarray, columns: np.ndarray, weights: np
         others = np.bincount(columns, wrong)[columns] - wrong
         rates = (others + _PRIOR_USES * overall) / (uses - weights + _PRIOR_USES)
         rates = rates.clip(max=_MOST_TIMES_OVERALL * overall).clip(_LOWEST_RATE, _HIGHEST_RATE)
+        rates = np.where(is_visible, rates, _LOWEST_RATE)
     return expit(log_ratios + logit(rates))

@@ -150,7 +150,7 @@ def _blamable(caption: str, words: list[Word]) -> Iterator[tuple[Word, bool]]:
     """The words that are not a name, part of a code or denied, each with whether a noun follows it."""
     if not _is_english(words):
         return
-    capitals_mean_names = 2 * sum(word.text[0].islower() for word in words) >= len(words)
+    capitals_mean_names = any(word.text[0].islower() and not is_function_word(word.term) for word in words)
     for index, word in enumerate(words):
         before = caption[words[index - 1].end : word.start] if index else "."
         starts_sentence = not set(".!?:\n").isdisjoint(before)

@@ -19,6 +19,8 @@ from seensaid.trust.survey import survey
 from seensaid.trust.synonyms import Relatedness
 
 _RIDGE_PENALTY = 10.0
+# A word proves visible if it scores this many deviations higher in the images that it is said of.
+_LEAST_LIFT, _LEAST_IMAGES = 0.5, 5
 
 
 class WordTrust:
@@ -49,7 +51,12 @@ class WordTrust:
 
     def wrong(self, judge: Judge, match: np.ndarray) -> np.ndarray:
         """P(wrong) of each occurrence, by the clues so far."""
-        return wrong_probabilities(judge.log_ratios(self.clues), self.found.columns, match[self.found.pairs])
+        found, lifts = self.found, self.survey.when_said
+        is_shown = np.fmax.reduce([lifts.context, lifts.whole, lifts.share]) > _LEAST_LIFT
+        is_visible = found.terms.is_everyday | (is_shown & (self.survey.images_said >= _LEAST_IMAGES))
+        return wrong_probabilities(
+            judge.log_ratios(self.clues), found.columns, match[found.pairs], is_visible[found.columns]
+        )
 
     def look_again(self, chosen: np.ndarray, caption_of: Callable[[int], str]) -> Rewrites:
         """Add the clues that cost two passes of the text tower for each of the `chosen` occurrences."""
