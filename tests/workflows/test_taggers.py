@@ -151,3 +151,16 @@ def test_an_lstm_captions_from_its_own_copy_of_the_tagger(tagger, rooms, new_roo
     shutil.rmtree(borrowed)
     written = [{*row["caption"].split()} & {*COLOURS} for row in seensaid.caption(model, new_rooms)]
     assert written == colours_said(new_rooms)
+
+
+def test_a_class_is_named_by_a_word_that_the_tagger_lacks(tagger, tmp_path):
+    rows = read_lines(data := write_rooms(tmp_path, 32))
+    labels = [{"file_name": r["image"], "objects": ["sky"] * ("blue" in r["caption"])} for r in rows]
+    write_lines(data, [r | {"caption": r["caption"].replace("blue", "azure")} for r in rows])
+    objects, words = write_lines(tmp_path / "objects.jsonl", labels), tmp_path / "words.json"
+
+    def unsaid_map(*names):
+        words.write_text(json.dumps({"sky": names}))
+        return seensaid.evaluate(tagger, data, objects=objects, category_words=words)["unsaid_map"]
+
+    assert unsaid_map("blue") == 1 and unsaid_map("blue", "azure") is None

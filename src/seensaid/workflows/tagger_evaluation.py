@@ -32,6 +32,8 @@ class Classes:
     """[images, classes]"""
     naming: np.ndarray
     """[classes, words]"""
+    all_words: list[list[str]]
+    """For each class, whether or not the tagger knows them."""
 
     @classmethod
     def read(cls, objects: StrPath, words: StrPath, dataset: Dataset, vocabulary: list[str]) -> Classes:
@@ -43,7 +45,15 @@ class Classes:
                 f"No class in {objects} is in {_LEAST_IMAGES_OF_A_CLASS} images and has a word in "
                 f"{words} that the tagger knows. Check that the files belong together."
             )
-        return cls(np.array(labels.classes)[graded].tolist(), labels.present[:, graded], naming[graded])
+        classes = np.array(labels.classes)[graded].tolist()
+        return cls(
+            classes, labels.present[:, graded], naming[graded], [list(names[each]) for each in classes]
+        )
+
+    def named_in(self, pairs: EncodedPairs) -> np.ndarray:
+        """[images, classes]"""
+        words = sorted(set().union(*self.all_words))
+        return pairs.word_counts(words) @ np.array([np.isin(words, each) for each in self.all_words]).T > 0
 
     def highest(self, scores: np.ndarray) -> np.ndarray:
         """A class is as present as the most present of its words (Misra et al., §4.1.3)."""
@@ -79,7 +89,7 @@ def evaluate_tagger(
         return result
     present = classes.present[encoded.features.images]
     result["categories"] = len(classes.names)
-    result |= presence_figures(classes.highest(seen), present, classes.highest(counts) > 0)
+    result |= presence_figures(classes.highest(seen), present, classes.named_in(encoded))
     result["presence_map_of_said"] = _mean_precision(classes.highest(said), present)
     if ceiling:
         reference = fit_to_true_labels(tagger, *ceiling, classes.names, encoded.features)
