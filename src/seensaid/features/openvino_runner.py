@@ -72,9 +72,10 @@ def _import_openvino() -> Any:
 def _convert(tower: nn.Module, example: np.ndarray, folder: Path) -> None:
     openvino = _import_openvino()
     with warnings.catch_warnings(action="ignore"):
-        model = openvino.convert_model(
-            tower.eval(), example_input=torch.from_numpy(example), input=[-1, *example.shape[1:]]
-        )
+        # OpenVINO's own tracing needs `torch.jit.trace`, which recent torch lacks.
+        any_batch = ({0: torch.export.Dim.DYNAMIC},)
+        program = torch.export.export(tower.eval(), (torch.from_numpy(example),), dynamic_shapes=any_batch)
+        model = openvino.convert_model(program, input=[-1, *example.shape[1:]])
     for node in model.get_ops():
         if node.get_type_name() == "MatMul" and node.get_transpose_b():
             _quantise(node.input(1))
