@@ -46,6 +46,21 @@ def save_backbone(folder, kind):
     return str(folder)
 
 
+def save_detector(folder):
+    import torch
+    import transformers
+
+    trunk = transformers.ResNetConfig(
+        embedding_size=4, hidden_sizes=[4, 4, 8], depths=[1] * 3, out_indices=[3]
+    )
+    layers = {"layers": 1, "ffn_dim": 16, "attention_heads": 2}
+    sizes = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in layers.items()}
+    torch.manual_seed(0)
+    config = transformers.DetrConfig(backbone_config=trunk, d_model=16, num_queries=6, **sizes)
+    transformers.DetrForObjectDetection(config).save_pretrained(folder)
+    return str(folder)
+
+
 def _teach_rooms(model):
     """A few seconds of contrastive training, so that the text side means something."""
     import torch

@@ -1,9 +1,11 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import cross_entropy, one_hot
 
-from seensaid.captioner.methods import METHODS, nic
+from seensaid.captioner.methods import METHODS, nic, word_scores
 from seensaid.captioner.methods.plain import SmoothedCrossEntropy
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.vocabulary import END, START
@@ -41,43 +43,90 @@ def literal_scores(network, source):
         lowest, highest = min(values.values()), max(values.values())
         return {key: 1 - (value - lowest) / (highest - lowest) for key, value in values.items()}
 
-    epsilon1, epsilon2 = one_minus_norm(entropies), one_minus_norm(tails)
+    return one_minus_norm(entropies), one_minus_norm(tails)
+
+
+def mean_scores(network, source):
+    epsilon1, epsilon2 = literal_scores(network, source)
     return [(value + epsilon2.get(key, value)) / 2 for key, value in epsilon1.items()]
 
 
 @pytest.mark.parametrize("tokens_cached", [100_000, 1], ids=["together", "in turns"])
 def test_rollouts_equal_equations_3_to_5_written_out(network, source, batch, monkeypatch, tokens_cached):
-    monkeypatch.setattr(nic, "_TOKENS_CACHED", tokens_cached)
-    scores = nic.word_scores(network, batch)[batch.real]
-    np.testing.assert_allclose(scores, literal_scores(network, source), atol=1e-4)
+    monkeypatch.setattr(word_scores, "_TOKENS_CACHED", tokens_cached)
+    scores = word_scores.word_scores(network, batch)[batch.real]
+    np.testing.assert_allclose(scores, mean_scores(network, source), atol=1e-4)
 
 
 def test_equation_6_by_hand():
     assert [nic.convergence(done) for done in (0, 0.5, 1)] == pytest.approx(
         [0.993307, 0.5, 0.006693], abs=1e-6
     )
-    assert nic.reliability(torch.tensor([0.0, 0.4, 1.0]), h=0.25).tolist() == pytest.approx([0.25, 0.55, 1])
+    # C = 0.25 and τ = 15
+    assert nic.convergence(0.35, curvature=1) == pytest.approx(1 - 1 / (1 + np.exp(-1.5)))
 
 
-def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source, batch):
-    epsilon = nic.reliability(torch.tensor(literal_scores(network, source)), nic.convergence(0.7))[:, None]
-    predictions = torch.stack(
-        [predict(network, source, n, c[:w]) for n, c in enumerate(CAPTIONS) for w in range(len(c))]
-    )
+def test_each_option_gives_its_own_epsilon(network, source, batch):
+    first, second = literal_scores(network, source)
+    s = np.array(mean_scores(network, source))
+    expected = {
+        (): (1 + s) / 2,
+        ("printed",): s,
+        ("no-h", "printed"): (2 * s).clip(max=1),
+        ("no-h",): s,
+        ("no-h", "no-epsilon2"): list(first.values()),
+        ("no-h", "no-epsilon1"): [second.get(word, 1) for word in first],
+    }
+    for options, values in expected.items():
+        epsilon = nic.Nic(network, options).reliabilities(network, batch, done=0.5)
+        np.testing.assert_allclose(epsilon[batch.real], values, atol=1e-4, err_msg=str(options))
+
+
+def test_c_and_tau_adapt_only_when_asked(network, batch):
+    assert [nic.curvature(torch.tensor(each)) for each in ([3.0, 2, 1], [4.0, 1, 1], [5.0, 2, 1])] == [
+        0,
+        1,
+        0.5,
+    ]
+    for options in ((), ("adapt",)):
+        method = nic.Nic(network, options)
+        before = method.reliabilities(network, batch, 0.5)
+        for rows in ([0], [1], [1]):
+            method.loss(network, batch.take(torch.tensor(rows)), 0.5)
+        method.end_epoch()
+        assert torch.equal(before, method.reliabilities(network, batch, 0.5)) == (not options)
+
+
+@pytest.mark.parametrize("options", [(), ("teacher",)])
+def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source, batch, options):
+    def predictions(model):
+        return torch.stack(
+            [predict(model, source, n, c[:w]) for n, c in enumerate(CAPTIONS) for w in range(len(c))]
+        )
+
+    method, teacher = nic.Nic(network, options), deepcopy(network)
+    method.loss(network, batch, 0.7)
+    with torch.no_grad():
+        shift = torch.randn(12)
+        network.output.bias += shift
+        teacher.output.bias += shift / 2 if options else shift
+    h = nic.convergence(0.7)
+    epsilon = h + (1 - h) * torch.tensor(mean_scores(network, source))[:, None]
     labels = (
         one_hot(batch.labels[batch.real], 12) * (1 - network.label_smoothing) + network.label_smoothing / 12
     )
-    pseudo_labels = epsilon * labels + (1 - epsilon) * predictions.exp().detach()
-    literal = -(pseudo_labels * predictions).sum(-1).mean()
-    ours = METHODS["nic"]().eval().loss(network, batch, 0.7)
+    pseudo_labels = epsilon * labels + (1 - epsilon) * predictions(teacher).exp().detach()
+    literal = -(pseudo_labels * predictions(network)).sum(-1).mean()
+    ours = method.loss(network, batch, 0.7)
     assert ours.item() == pytest.approx(literal.item(), abs=1e-4)
-    gradients = (torch.autograd.grad(loss, list(network.parameters())) for loss in (ours, literal))
+    trained = [each for each in network.parameters() if each.requires_grad]
+    gradients = (torch.autograd.grad(loss, trained) for loss in (ours, literal))
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
 
 
 def test_one_word_captions_have_a_finite_loss(network, source):
     batch = TrainingPairs(np.arange(2), [[4, END], [5, END]]).batch(np.arange(2), source)
-    assert METHODS["nic"]().loss(network, batch, 0.9).isfinite()
+    assert METHODS["nic"](network).loss(network, batch, 0.9).isfinite()
 
 
 def test_weights_follow_their_labels_into_the_loss(network, source):
@@ -87,7 +136,9 @@ def test_weights_follow_their_labels_into_the_loss(network, source):
     expected = cross_entropy(
         predict(network, source, 2, [5]), torch.tensor(11), label_smoothing=network.label_smoothing
     )
-    assert METHODS["plain"]().loss(network, batch, 0).item() == pytest.approx(expected.item(), abs=1e-5)
+    assert METHODS["plain"](network).loss(network, batch, 0).item() == pytest.approx(
+        expected.item(), abs=1e-5
+    )
 
 
 def test_an_epoch_holds_every_pair_once():

@@ -61,7 +61,7 @@ def test_the_model_equals_equations_1_to_5_written_out():
         parameter.data = 0.5 * torch.randn_like(parameter)
     model.relevance.released.fill_(True)
     seen, said = (logits.sigmoid() for logits in model.predict_all(source))
-    pooled, grid = model.standardiser(source[np.arange(9)])
+    pooled, grid, _ = model.standardiser(source[np.arange(9)])
     for image, word in np.ndindex(9, 3):
         v = 1 - torch.prod(
             1 - (model.presence(grid[image]) + model.context(pooled[image] / 4))[:, word].sigmoid()

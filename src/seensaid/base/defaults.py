@@ -2,6 +2,7 @@
 
 BACKBONE = "google/siglip2-base-patch16-224"
 WEAK_BACKBONE = "facebook/dinov2-small"
+DETECTOR = "facebook/detr-resnet-50"
 GRID = 6
 TAGGER_WORDS = 1000
 BEAMS = 3

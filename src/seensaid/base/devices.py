@@ -14,10 +14,12 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"Device {name!r} is not available here. Try --device auto.") from error
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the device has instructions for it. Without them it is slower than float32."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for it. Without them it is slower than float32."""
     if device.type == "cuda":
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))

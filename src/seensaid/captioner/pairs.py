@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -17,6 +17,7 @@ from seensaid.training.task import shuffled_batches
 
 # Captions of one image share its pass through the encoder, this many at the most.
 _CAPTIONS_PER_GROUP = 5
+_IMAGES_AT_A_TIME = 2000
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ class Batch:
 
     def take(self, rows: Tensor) -> Batch:
         images, owners = self.owners[rows].unique(return_inverse=True)
-        visual = Visual(*(features[images] for features in self.visual))
-        return Batch(visual, owners, self.labels[rows], self.weights[rows])
+        return Batch(self.visual.take(images), owners, self.labels[rows], self.weights[rows])
 
     def memory(self, model: Architecture) -> Memory:
         return [tensor.index_select(0, self.owners) for tensor in model.encode(self.visual)]
@@ -88,8 +88,18 @@ class TrainingPairs:
     def batch(self, pairs: np.ndarray, source: VisualSource) -> Batch:
         pairs = pairs[np.argsort(-self._lengths[pairs], kind="stable")]
         images, owners = np.unique(self._images[pairs], return_inverse=True)
-        positions = np.arange(self._lengths[pairs[0]])
+        arrays = owners, *self.padded(pairs)
+        return Batch(source[images], *(torch.from_numpy(array).to(source.device) for array in arrays))
+
+    def padded(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those pairs' labels and weights."""
+        positions = np.arange(self._lengths[pairs].max())
         real = positions < self._lengths[pairs, None]
         flat = np.where(real, self._starts[pairs, None] + positions, 0)
-        arrays = owners, np.where(real, self._labels[flat], PAD).astype(np.int64), self._weights[flat] * real
-        return Batch(source[images], *(torch.from_numpy(array).to(source.device) for array in arrays))
+        return np.where(real, self._labels[flat], PAD).astype(np.int64), self._weights[flat] * real
+
+    def by_image(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Every pair's image and labels, a few thousand images at a time."""
+        order = np.argsort(self._images, kind="stable")
+        for pairs in np.split(order, 1 + np.flatnonzero(np.diff(self._images[order] // _IMAGES_AT_A_TIME))):
+            yield self._images[pairs].astype(np.int64), self.padded(pairs)[0]

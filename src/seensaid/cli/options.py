@@ -18,7 +18,8 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Backbone = Annotated[str, Option(help="A vision or image-text model: its Hugging Face name, or a folder.")]
 Grid = Annotated[int, Option(help="Cells along each side of the feature grid.")]
 TuneTrunk = Annotated[bool, Option("--tune-trunk", help="Train the backbone too. Slow without a GPU.")]
-Precision = Annotated[str, Option(help="Of the features: auto, int8, float16 or float32.")]
+Detector = Annotated[str, Option(help="For dlct: a DETR model's name or folder.")]
+Precision = Annotated[str, Option(help="Of the features: auto, int8, float16, bfloat16 or float32.")]
 Objects = Annotated[
     Path | None, Option(help="The images' true objects: a COCO instances file, or JSON Lines.")
 ]

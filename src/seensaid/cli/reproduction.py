@@ -12,22 +12,33 @@ from seensaid.cli import options
 
 def reproduce(
     experiment: Annotated[
-        str, Argument(help="misra-table1 to 5, misra-figure4 to 6, misra for all of those, or misra-tuning.")
+        str,
+        Argument(
+            help="misra or nic for all of a paper, or one of: misra-table1 to 5, misra-figure4 to 6, "
+            "misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-readings."
+        ),
     ],
     data: Annotated[
-        Path, Option(help="A folder with captions_train.json and its fellows, or a COCO download.")
+        Path,
+        Option(
+            help="A folder with captions_train.json and its fellows, a COCO download, or dataset_coco.json."
+        ),
     ],
     out: Annotated[Path, Option(help="The folder for models and results. Repeat the command to resume.")],
-    tags: Annotated[Path | None, Option(help="For Table 4: a folder with tags_train.jsonl.")] = None,
+    tags: Annotated[Path | None, Option(help="For misra-table4: a folder with tags_train.jsonl.")] = None,
+    noisy: Annotated[Path | None, Option(help="For nic-table2 and 3: a folder of noisy data.")] = None,
     backbone: options.Backbone = defaults.BACKBONE,
     weak_backbone: Annotated[str, Option(help="The paper's weaker network.")] = defaults.WEAK_BACKBONE,
+    detector: options.Detector = defaults.DETECTOR,
     grid: options.Grid = defaults.GRID,
     tune_trunk: options.TuneTrunk = False,
     epochs: Annotated[int | None, Option(help="Passes over the data, for every model.")] = None,
     size: Annotated[str, Option(help="Of the captioners: tiny, small or paper.")] = "small",
+    scale: Annotated[str, Option(help="For nic: reduced, full, or auto for full on a GPU.")] = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,
     seed: options.Seed = 0,
+    seeds: Annotated[int, Option(help="For nic: how many seeds to average.")] = 1,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild a paper's tables and figures, and print the path of the page that shows them."""

@@ -50,9 +50,19 @@ def captioner(
     data: options.Data,
     out: Out,
     val: Val = None,
-    arch: Annotated[str, Option(help="puret, or lstm on a --tagger's word probabilities.")] = "puret",
+    arch: Annotated[
+        str, Option(help="puret, aoanet, rstnet, dlct, or lstm on a --tagger's words.")
+    ] = "puret",
     size: Annotated[str, Option(help="tiny, small or paper.")] = "small",
-    method: Annotated[str, Option(help="robust, or the paper's nic or plain.")] = "robust",
+    method: Annotated[str | None, Option(help="robust (the default), or the paper's nic or plain.")] = None,
+    nic_options: Annotated[
+        list[str] | None,
+        Option("--nic-option", help="no-epsilon1, no-epsilon2, no-h, printed, adapt or teacher. Repeatable."),
+    ] = None,
+    self_critical: Annotated[
+        Path | None, Option(metavar="MODEL", help="Tune this captioner for CIDEr, as a second stage.")
+    ] = None,
+    detector: options.Detector = defaults.DETECTOR,
     tagger: Annotated[Path | None, Option(help="Helps robust weigh words; lstm's input.")] = None,
     epochs: Epochs = None,
     batch_size: BatchSize = None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -22,26 +23,14 @@ class Objects:
     """In pixels, of each class's largest instance in each image; 0 where the file gives none."""
 
 
-def read_objects(path: Path, dataset: Dataset) -> Objects:
-    """Read a COCO instances file, or JSON Lines of `file_name` and `objects`. Images match by file name."""
-    try:
-        labelled = _from_lines(path) if path.suffix.lower() == ".jsonl" else _from_coco(read_json(path))
-        by_name = {_file_name(name): objects for name, objects in labelled}
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{path} holds no object labels ({error!r}). "
-            "Give a COCO instances file, or JSON Lines with file_name and objects."
-        ) from error
-    if len(by_name) < len(labelled):
-        raise InputError(f"{path} labels two images with the same file name. Give each its own name.")
+def read_objects(paths: Path | Sequence[Path], dataset: Dataset) -> Objects:
+    """Read COCO instances files, or JSON Lines of `file_name` and `objects`. Images match by file name."""
+    files = [paths] if isinstance(paths, Path) else paths
+    by_name = {name: objects for path in files for name, objects in _read_labels(path).items()}
     names = [_file_name(name) for name in dataset.image_names.to_pylist()]
     if unlabelled := [name for name in names if name not in by_name]:
         raise InputError(
-            f"{path} lacks {len(unlabelled)} of the images in {dataset.label}, such as {unlabelled[0]}. "
+            f"{files[0]} lacks {len(unlabelled)} of the images in {dataset.label}, such as {unlabelled[0]}. "
             "Give the labels of the same split."
         )
     classes = sorted(set().union(*by_name.values()))
@@ -58,6 +47,24 @@ def read_category_words(path: Path) -> dict[str, list[str]]:
             f'{path} must map each class to its words, as in {{"bicycle": ["bike", "bicycle"]}}.'
         )
     return {category: [str(word).lower() for word in each] for category, each in words.items()}
+
+
+def _read_labels(path: Path) -> dict[str, dict[str, float]]:
+    try:
+        labelled = _from_lines(path) if path.suffix.lower() == ".jsonl" else _from_coco(read_json(path))
+        by_name = {_file_name(name): objects for name, objects in labelled}
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{path} holds no object labels ({error!r}). "
+            "Give a COCO instances file, or JSON Lines with file_name and objects."
+        ) from error
+    if len(by_name) < len(labelled):
+        raise InputError(f"{path} labels two images with the same file name. Give each its own name.")
+    return by_name
 
 
 def _file_name(name: str) -> str:

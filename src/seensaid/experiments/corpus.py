@@ -1,4 +1,4 @@
-"""The data of the papers' experiments, found in a prepared folder or in a COCO download."""
+"""The data of the papers' experiments, found in a prepared folder, a COCO download or the Karpathy split."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import write_json
-from seensaid.data import Dataset, read_dataset
+from seensaid.data import Dataset, ReadOptions, read_dataset
 from seensaid.data.lexicon import plural
 from seensaid.data.objects import read_objects
 from seensaid.trust.everyday import PEOPLE
@@ -50,10 +50,14 @@ class Corpus:
     train_objects: Path | None = None
     test_objects: Path | None = None
     category_words: Path | None = None
+    more_train_objects: tuple[Path, ...] = ()
+    """The Karpathy split trains on most of COCO's validation images too."""
 
     @classmethod
     def read(cls, folder: Path) -> Corpus:
         """Captions, or tag lists, with whichever object labels lie beside them."""
+        if folder.is_file():
+            return cls._karpathy(folder)
         words = _existing(folder / "category_words.json")
         for pairs, objects in (
             ("captions_{}.json", "objects_{}.json"),
@@ -84,8 +88,16 @@ class Corpus:
                 )
         raise InputError(
             f"{folder} has no captions_train.json, tags_train.jsonl or annotations/captions_train2014.json. "
-            "Give a prepared folder or a COCO download."
+            "Give a prepared folder, a COCO download, or the Karpathy split's dataset_coco.json."
         )
+
+    @classmethod
+    def _karpathy(cls, path: Path) -> Corpus:
+        train, val, test = (read_dataset(path, ReadOptions(split=each)) for each in ("train", "val", "test"))
+        first, second = (
+            _existing(path.parent / "annotations" / f"instances_{each}2014.json") for each in ("train", "val")
+        )
+        return cls(train, val, test, first, second, None, (second,) if second else ())
 
     def fingerprint(self) -> str:
         return " ".join(split.fingerprint() for split in (self.train, self.val, self.test) if split)

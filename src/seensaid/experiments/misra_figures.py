@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,13 +10,12 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from seensaid.base.files import atomic
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.data.lexicon import is_function_word
 from seensaid.data.objects import read_category_words, read_objects
 from seensaid.data.words import Mentions, caption_terms
 from seensaid.experiments.misra_tables import LATENT, PLAIN, ROBUST
-from seensaid.experiments.results import Result, Row, Table
+from seensaid.experiments.results import Result, Row, Table, save_figure
 from seensaid.experiments.study import Predictions, Study
 from seensaid.workflows.tagger_evaluation import Classes
 
@@ -73,7 +71,7 @@ def figure4(study: Study) -> Result:
         notes=[]
         if objects.areas.any()
         else ["These labels give no areas, so the bars are not split by size."],
-        figure=_save(figure, study.folder / "misra-figure4.png"),
+        figure=save_figure(figure, study.folder / "misra-figure4.png"),
     )
 
 
@@ -109,7 +107,7 @@ def figure5(study: Study) -> Result:
         notes=[
             f"Each model's words are those whose h varies most, over {_LEAST_IMAGES} or more such images."
         ],
-        figure=_save(figure, study.folder / "misra-figure5.png"),
+        figure=save_figure(figure, study.folder / "misra-figure5.png"),
     )
 
 
@@ -150,7 +148,7 @@ def figure6(study: Study) -> Result:
         claim="In chosen examples, v corrects the baseline's false positives and false negatives.",
         tables=[Table(f"One model is over {_HIGH} and the other under {_LOW}", rows)],
         notes=["The pictures are the widest gaps, one a word, whether right or wrong."],
-        figure=_save(figure, study.folder / "misra-figure6.png") if examples else None,
+        figure=save_figure(figure, study.folder / "misra-figure6.png") if examples else None,
     )
 
 
@@ -170,9 +168,3 @@ def _show(panel: Axes, dataset: Dataset, image: int, title: str) -> None:
     content = next(dataset.read_images([image]))
     if not isinstance(content, ImageFault):
         panel.imshow(decode_image(content, min_side=256))
-
-
-def _save(figure: Figure, path: Path) -> str:
-    with atomic(path) as scratch:
-        figure.savefig(scratch, dpi=90)
-    return path.name

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from seensaid.base import defaults
-from seensaid.base.choices import require_choice
+from seensaid.base.choices import require_choice, require_range
+from seensaid.base.devices import choose_device
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, read_json, refuse_existing, write_json, write_text
 from seensaid.base.progress import log
 from seensaid.captioner.architectures import SIZES
-from seensaid.experiments import misra_figures, misra_tables
+from seensaid.experiments import misra_figures, misra_tables, nic_figures, nic_tables
 from seensaid.experiments.corpus import Corpus
+from seensaid.experiments.nic_estimate import estimate
+from seensaid.experiments.nic_study import SCALES, NicStudy, Run
 from seensaid.experiments.results import Result, render_page
 from seensaid.experiments.study import Setup, Study
 from seensaid.features.backbone import Backbone
@@ -33,7 +36,28 @@ EXPERIMENTS: dict[str, Callable[[Study], Result]] = {
     "misra-figure6": misra_figures.figure6,
     "misra-tuning": misra_tables.tuning,
 }
-_GROUPS = {"misra": [name for name in EXPERIMENTS if name.startswith(("misra-table", "misra-figure"))]}
+
+
+class Sweep(Protocol):
+    @property
+    def runs(self) -> Sequence[Run]: ...
+
+    def __call__(self, study: NicStudy) -> Result: ...
+
+
+SWEEPS: dict[str, Sweep] = {
+    "nic-table1": nic_tables.table1,
+    "nic-table2": nic_tables.table2,
+    "nic-table3": nic_tables.table3,
+    "nic-figure4": nic_figures.figure4,
+    "nic-figure5": nic_figures.figure5,
+    "nic-readings": nic_tables.readings,
+}
+_NAMES = [*EXPERIMENTS, *SWEEPS]
+_GROUPS = {
+    paper: [name for name in _NAMES if name.startswith((f"{paper}-table", f"{paper}-figure"))]
+    for paper in ("misra", "nic")
+}
 _WITH_WEAK_BACKBONE = {"misra-table1", "misra-tuning"}
 
 
@@ -43,23 +67,34 @@ def reproduce(
     out: StrPath,
     *,
     tags: StrPath | None = None,
+    noisy: StrPath | None = None,
     backbone: str = defaults.BACKBONE,
     weak_backbone: str = defaults.WEAK_BACKBONE,
+    detector: str = defaults.DETECTOR,
     grid: int = defaults.GRID,
     tune_trunk: bool = False,
     epochs: int | None = None,
     size: str = "small",
+    scale: str = "auto",
     device: str = "auto",
     cache: StrPath | None = None,
     seed: int = 0,
+    seeds: int = 1,
     overwrite: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """Run one experiment, or all of a paper's tables and figures, and return each one's result by its name.
 
     The folder `out` gets a JSON file for each, and `index.html` with all that it holds. Experiments with
     the same data and settings may share a folder, and then share their models. The same call resumes.
+
+    The `nic` experiments average `seeds` runs, counted from `seed`. Their `scale` is `reduced` or `full`,
+    and `auto` is full on a GPU. Their Tables 2 and 3 train on `noisy`, a folder like `data`, if it is given.
     """
-    require_choice("experiment", experiment, [*_GROUPS, *EXPERIMENTS])
+    require_choice("experiment", experiment, [*_GROUPS, *_NAMES])
+    require_choice("scale", scale, ["auto", *SCALES])
+    require_range("seeds", seeds, 1, 100)
+    if experiment.startswith("misra") and (noisy, scale, seeds) != (None, "auto", 1):
+        raise InputError("--noisy, --scale and --seeds are for the nic experiments. Leave them out.")
     require_choice("size", size, SIZES)
     setup = Setup(
         backbone=backbone,
@@ -76,14 +111,31 @@ def reproduce(
     Backbone.locate(backbone)
     if not _WITH_WEAK_BACKBONE.isdisjoint(names):
         Backbone.locate(weak_backbone)  # a wrong name should not wait for hours of training
+    if scale == "auto":
+        scale = "reduced" if choose_device(device).type == "cpu" else "full"
+    sweeps = NicStudy(
+        study, None if noisy is None else Corpus.read(Path(noisy)), scale, range(seed, seed + seeds), detector
+    )
+    runs = [run for name in names if name in SWEEPS for run in SWEEPS[name].runs]
+    if any(run.noise == "asymmetric" for run in runs):
+        sweeps.objects()
     _claim(study, overwrite)
+    count, seconds = estimate(sweeps, runs)
+    if count:
+        log.info(
+            "%d captioners to train at the %s scale: about %d minutes, besides encoding and scoring",
+            count,
+            scale,
+            max(1, seconds / 60),
+        )
     described = {"data": corpus.train.label, "training_images": corpus.train.image_count} | asdict(setup)
     results = {}
     for name in names:
         log.info("Running %s", name)
-        results[name] = {"version": FORMAT_VERSION} | asdict(EXPERIMENTS[name](study))
+        result = SWEEPS[name](sweeps) if name in SWEEPS else EXPERIMENTS[name](study)
+        results[name] = {"version": FORMAT_VERSION} | asdict(result)
         write_json(study.folder / f"{name}.json", results[name])
-        files = {each: study.folder / f"{each}.json" for each in EXPERIMENTS}
+        files = {each: study.folder / f"{each}.json" for each in _NAMES}
         so_far = {each: read_json(path) for each, path in files.items() if path.exists()}
         write_text(study.folder / "index.html", render_page(described, so_far))
     return results
@@ -110,7 +162,7 @@ def _claim(study: Study, overwrite: bool) -> None:
             )
         if models.exists():
             shutil.rmtree(models)
-        for name in EXPERIMENTS:
+        for name in _NAMES:
             for suffix in (".json", ".png"):
                 (study.folder / (name + suffix)).unlink(missing_ok=True)
     write_json(marker, wanted)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from seensaid.base.files import atomic
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,12 @@ def cell_text(value: float | None) -> str:
     if value is None:
         return "–"
     return f"{value:,}" if isinstance(value, int) else f"{100 * value:.1f}"
+
+
+def save_figure(figure: Figure, path: Path) -> str:
+    with atomic(path) as scratch:
+        figure.savefig(scratch, dpi=90)
+    return path.name
 
 
 def render_page(setup: dict[str, Any], results: dict[str, dict[str, Any]]) -> str:

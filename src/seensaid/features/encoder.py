@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import torch
@@ -19,13 +17,14 @@ from seensaid.base.devices import choose_device
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log, progress
-from seensaid.data import Dataset, ImageFault, decode_image
+from seensaid.data import Dataset, ImageFault
 from seensaid.features.backbone import Backbone, moved_name
 from seensaid.features.cells import CellReader
+from seensaid.features.decoding import batch_size, decoded_batches, read_pixels
 from seensaid.features.precisions import fastest_precision, image_runner, text_runner
 from seensaid.features.runners import Runner
 from seensaid.features.signature import Signature
-from seensaid.features.store import KEY, Rows, Store, content_key
+from seensaid.features.store import KEY, Rows, Store, content_key, first_of_each
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import pool_to_grid
 
@@ -81,8 +80,7 @@ class Encoder:
             precision=fastest_precision(self.backbone, self.device) if precision == "auto" else precision,
         )
         self._folder = cache_folder(cache) / self.signature.folder_name
-        # Also how much work an interrupted run can lose.
-        self._batch_size = 64 if self.device.type == "cpu" else 512
+        self._batch_size = batch_size(self.device)
 
     @classmethod
     def matching(
@@ -117,14 +115,19 @@ class Encoder:
         lacking = {kind: store.locate(keys) < 0 for kind, store in stores.items()}
         wanted = np.logical_or.reduce(list(lacking.values()))
         wanted[list(faults)] = False
-        undecodable: dict[bytes, ImageFault] = {}
-        with closing(self._batches(dataset, keys, _first_of_each(keys, wanted), undecodable)) as batches:
+        failed: dict[int, ImageFault] = {}
+        pending, shape = first_of_each(keys, wanted), self.backbone.preprocessing
+        batches = decoded_batches(
+            dataset, pending, shape, device=self.device, label="Encoding images", undecodable=failed
+        )
+        with closing(batches):
             for images, pixels in batches:
                 pooled, patches = self._image_runner(pixels)
                 for kind, store in stores.items():
                     values = pooled if kind == "pooled" else self._cells(patches)
                     new = lacking[kind][images]
                     store.append(keys[images][new], values[new])
+        undecodable = {keys[image]: fault for image, fault in failed.items()}
         for image in np.flatnonzero(np.isin(keys, np.array(list(undecodable), KEY))):
             faults[int(image)] = undecodable[keys[image]]
         self.unload()
@@ -137,7 +140,7 @@ class Encoder:
         """The same images, with each cell of the grid as a unit vector that texts can be compared with."""
         assert features.grid is not None
         store = Store(self._folder / f"cells{self.signature.grid}")
-        if len(pending := _first_of_each(features.keys, store.locate(features.keys) < 0)):
+        if len(pending := first_of_each(features.keys, store.locate(features.keys) < 0)):
             reader = CellReader.of(self.backbone).to(self.device)
             with progress("Reading cells", len(pending)) as advance:
                 for start in range(0, len(pending), self._batch_size):
@@ -152,7 +155,7 @@ class Encoder:
         plain = [" ".join(text.lower().split()) for text in texts]
         keys = np.array([content_key(text.encode(errors="replace")) for text in plain], KEY)
         store = Store(self._folder / "text")
-        pending = _first_of_each(keys, store.locate(keys) < 0)
+        pending = first_of_each(keys, store.locate(keys) < 0)
         with progress("Encoding texts", len(pending)) as advance:
             for start in range(0, len(pending), 4 * self._batch_size):
                 batch = pending[start : start + 4 * self._batch_size]
@@ -165,39 +168,12 @@ class Encoder:
         return store.rows(keys)
 
     def pixels(self, content: bytes | ImageFault) -> np.ndarray:
-        if isinstance(content, ImageFault):
-            raise content
-        shape = self.backbone.preprocessing
-        return shape.pixels(decode_image(content, min_side=max(shape.height, shape.width)))
+        return read_pixels(content, self.backbone.preprocessing)
 
     def unload(self) -> None:
         """Free the backbone's memory, on a GPU too. It is loaded again if it is needed."""
         for part in ("_image_runner", "_text_runner", "_text_inputs"):
             vars(self).pop(part, None)
-
-    def _batches(
-        self, dataset: Dataset, keys: np.ndarray, pending: np.ndarray, undecodable: dict[bytes, ImageFault]
-    ) -> Generator[tuple[np.ndarray, np.ndarray]]:
-        """Yield images and their pixels. The next batch is decoded while the caller encodes this one."""
-        contents = zip(pending, dataset.read_images(pending), strict=True)
-        with _decoders() as pool, progress("Encoding images", len(pending)) as advance:
-
-            def start_batch() -> list:
-                batch = islice(contents, self._batch_size)
-                return [(image, pool.submit(self.pixels, content)) for image, content in batch]
-
-            upcoming = start_batch()
-            while current := upcoming:
-                upcoming = start_batch()
-                decoded = {}
-                for image, future in current:
-                    try:
-                        decoded[image] = future.result()
-                    except ImageFault as fault:
-                        undecodable[keys[image]] = fault
-                if decoded:
-                    yield np.array(list(decoded)), np.stack(list(decoded.values()))
-                advance(len(current))
 
     def _cells(self, patches: np.ndarray) -> np.ndarray:
         return pool_to_grid(torch.from_numpy(patches), self.signature.grid).numpy()
@@ -217,16 +193,6 @@ class Encoder:
         )
 
 
-@contextmanager
-def _decoders() -> Iterator[ThreadPoolExecutor]:
-    """One thread a core, since each may hold a huge image. Ctrl-C does not wait for what is queued."""
-    pool = ThreadPoolExecutor(torch.get_num_threads())
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:
     keys = np.zeros(dataset.image_count, KEY)
     faults = {}
@@ -238,12 +204,6 @@ def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:
                 keys[image] = content_key(content)
             advance(1)
     return keys, faults
-
-
-def _first_of_each(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The first position of each distinct wanted key, ascending."""
-    positions = np.flatnonzero(wanted)
-    return np.sort(positions[np.unique(keys[positions], return_index=True)[1]])
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from seensaid.base.choices import require_choice, require_range
 
-PRECISIONS = ("int8", "float16", "float32")
+PRECISIONS = ("int8", "float16", "bfloat16", "float32")
 LARGEST_GRID = 32
 
 

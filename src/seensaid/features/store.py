@@ -26,6 +26,12 @@ def content_key(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[: KEY.itemsize]
 
 
+def first_of_each(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The first position of each distinct wanted key, ascending."""
+    positions = np.flatnonzero(wanted)
+    return np.sort(positions[np.unique(keys[positions], return_index=True)[1]])
+
+
 @dataclass(frozen=True)
 class Rows:
     """Some rows of a store, in the caller's order. They stay on disk until indexed."""

@@ -19,7 +19,7 @@ from seensaid.features.backbone import Backbone
 class ImageTower(nn.Module):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        model = _load_timm(backbone) if backbone.is_timm else _load(backbone)
+        model = _load_timm(backbone) if backbone.is_timm else load_pretrained(backbone)
         self.vision = getattr(model, "vision_model", model)
         self.projection = getattr(model, "visual_projection", nn.Identity())
         self.mean = nn.Buffer(255 * torch.tensor(backbone.preprocessing.mean).view(3, 1, 1))
@@ -64,7 +64,7 @@ def pool_to_grid(patches: Tensor, side: int) -> Tensor:
 class TextTower(nn.Module):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        model = _load(backbone)
+        model = load_pretrained(backbone)
         self.text = model.text_model
         self.projection = getattr(model, "text_projection", nn.Identity())
         # SigLIP was trained to attend to its padding, and is ruined without it.
@@ -105,9 +105,9 @@ def _unloadable(backbone: Backbone, error: Exception) -> InputError:
     return InputError(f"{backbone.name} could not be loaded: {cause} Choose another --backbone.")
 
 
-def _load(backbone: Backbone) -> Any:
+def load_pretrained(backbone: Backbone, kind: str = "AutoModel") -> Any:
     try:
-        return quiet_transformers().AutoModel.from_pretrained(
+        return getattr(quiet_transformers(), kind).from_pretrained(
             backbone.folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
         )
     except (OSError, ValueError) as error:

@@ -90,7 +90,7 @@ class RobustTagger(Tagger):
         self.standardiser.fit(sample)
         if self.text:
             self.text.measure_trust(train)
-        evidence = self._evidence(Visual(*(each[:: max(1, len(each) // 250)] for each in sample)))
+        evidence = self._evidence(sample.take(slice(None, None, max(1, len(sample.grid) // 250))))
         votes = torch.from_numpy((train.counts.sum(0) + 0.5) / (train.captions.sum() + 1))
         room = math.log(_HIGHEST_BLIND_GUESS) - votes.log()
         self.leaps.copy_(room.clamp(0, math.log(_ODDS_OF_BEING_THERE)))

@@ -26,6 +26,12 @@ class Visual(NamedTuple):
     """[images, width]"""
     grid: Tensor
     """[images, cells, width]"""
+    regions: Tensor | None = None
+    """[images, regions, 4 + width]: each box's corners, then its features."""
+
+    def take(self, images: Tensor | slice) -> Visual:
+        regions = None if self.regions is None else self.regions[images]
+        return Visual(self.pooled[images], self.grid[images], regions)
 
 
 @dataclass(frozen=True)
@@ -33,18 +39,22 @@ class VisualSource:
     pooled: Table
     grid: Table
     device: torch.device
+    regions: Table | None = None
 
     def __len__(self) -> int:
         return len(self.pooled)
 
     def __getitem__(self, images: np.ndarray) -> Visual:
+        def read(table: Table) -> Tensor:
+            return torch.from_numpy(table[images]).to(self.device).float()
+
         return Visual(
-            *(torch.from_numpy(t[images]).to(self.device).float() for t in (self.pooled, self.grid))
+            read(self.pooled), read(self.grid), None if self.regions is None else read(self.regions)
         )
 
     @property
     def widths(self) -> tuple[int, int]:
-        pooled, grid = self[np.zeros(1, int)]
+        pooled, grid, _ = self[np.zeros(1, int)]
         return pooled.shape[-1], grid.shape[-1]
 
     def in_batches(self, size: int) -> Iterator[Visual]:
@@ -64,13 +74,14 @@ class Standardiser(nn.Module):
         self.grid = nn.Buffer(torch.stack([torch.zeros(grid_width), torch.ones(grid_width)]))
 
     def fit(self, sample: Visual) -> None:
-        for moments, features in zip((self.pooled, self.grid), sample, strict=True):
+        for moments, features in zip((self.pooled, self.grid), (sample.pooled, sample.grid), strict=True):
             deviation, mean = torch.std_mean(features.flatten(end_dim=-2), dim=0, correction=0)
             # A feature that hardly varies in a small set must not explode on a new image.
             floor = 0.05 * features.square().mean().sqrt()
             moments.copy_(torch.stack([mean, deviation.clamp(min=floor)]))
 
     def forward(self, visual: Visual) -> Visual:
-        return Visual(
-            (visual.pooled - self.pooled[0]) / self.pooled[1], (visual.grid - self.grid[0]) / self.grid[1]
+        return visual._replace(
+            pooled=(visual.pooled - self.pooled[0]) / self.pooled[1],
+            grid=(visual.grid - self.grid[0]) / self.grid[1],
         )

@@ -34,6 +34,8 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
     if checkpoint and checkpoint.is_resumable():
         checkpoint.restore(state)
         log.info("Resuming after epoch %d, from %s", len(state.history), checkpoint.path)
+    else:
+        task.begin(schedule)
     steps = len(_epoch_batches(task, schedule, np.random.default_rng(0)))
     with progress("Training", steps * schedule.epochs, done=steps * len(state.history)) as advance:
         while len(state.history) < schedule.epochs:
@@ -95,5 +97,6 @@ def _train_epoch(state: RunState, schedule: Schedule, advance: Callable[[int], N
             raise InputError(f"The loss became {mean_loss} in epoch {number + 1}. Lower --learning-rate.")
         task.eval()
         with torch.no_grad():
+            task.end_epoch((number + 1) / schedule.epochs)
             validation = task.validate()
     return Epoch(mean_loss, validation, time.monotonic() - started)

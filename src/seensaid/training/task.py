@@ -81,6 +81,12 @@ class Task(nn.Module, ABC):
         """Those that are tuned and not learnt: slowly, and with no decay."""
         return []
 
+    def begin(self, schedule: Schedule) -> None:
+        """Called before the first step, and not when a run resumes."""
+
+    def end_epoch(self, done: float) -> None:
+        """Called before each validation."""
+
     def finish(self) -> None:
         """Called once, when `model` holds the weights that will be kept."""
 

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
+from inspect import signature as signature_of
 from pathlib import Path
+from typing import Any
 
 from seensaid.base import defaults
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
-from seensaid.captioner.architectures import ARCHITECTURES, Shape
+from seensaid.captioner.architectures import ARCHITECTURES
 from seensaid.captioner.methods import METHODS
-from seensaid.captioner.model import Captioner, CaptionerSettings
-from seensaid.captioner.pairs import TrainingPairs
-from seensaid.captioner.task import SCHEDULE, CaptionerTask, References
-from seensaid.captioner.vocabulary import Vocabulary, caption_tokens
+from seensaid.captioner.model import CaptionerSettings
 from seensaid.data import DataSource, ReadOptions
-from seensaid.features import Encoder
-from seensaid.training import ModelFolder, SavedModel, seeded
-from seensaid.workflows.encoded import fingerprint, visual_source
-from seensaid.workflows.models import load_tagger
-from seensaid.workflows.robust import robust_pairs
+from seensaid.features import Detector, Encoder
+from seensaid.training import ModelFolder
+from seensaid.workflows.captioner_run import CaptionerRun, default_schedule
+from seensaid.workflows.models import CaptionerInputs, LoadedCaptioner, load_captioner, load_tagger
 from seensaid.workflows.splits import Splits
 
 
@@ -31,12 +29,15 @@ def train_captioner(
     val: DataSource | None = None,
     arch: str = "puret",
     size: str = "small",
-    method: str = "robust",
+    method: str | None = None,
+    nic_options: Sequence[str] | None = None,
+    self_critical: StrPath | None = None,
     tagger: StrPath | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
     backbone: str = defaults.BACKBONE,
+    detector: str = defaults.DETECTOR,
     grid: int = defaults.GRID,
     precision: str = "auto",
     device: str = "auto",
@@ -51,63 +52,87 @@ def train_captioner(
 ) -> Path:
     """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped.
 
-    A `tagger` trained on other images helps the robust method to weigh words. The `lstm` architecture reads
-    a tagger's word probabilities: it takes that tagger's backbone, and keeps a copy of it.
+    `method` is `robust` by default. A `tagger` trained on other images helps it to weigh words. The `lstm`
+    architecture reads a tagger's word probabilities: it takes that tagger's backbone, and keeps a copy of it.
+
+    `self_critical` is a trained captioner, which this call then tunes for CIDEr as a second stage. It brings
+    its own network and features, and its method and `nic_options` unless `method` is given.
     """
-    settings = CaptionerSettings(arch=arch, size=size, method=method)
-    reads_tags = ARCHITECTURES[arch].reads_tags
-    if reads_tags and tagger is None:
+    folder = ModelFolder(out)
+    options = [nic_options] if isinstance(nic_options, str) else sorted(set(nic_options or ()))
+    first = None
+    if self_critical is not None:
+        if Path(self_critical).resolve() == folder.path.resolve():
+            raise InputError(f"{out} is the first stage, which is never changed. Choose another --out.")
+        first = load_captioner(self_critical, device=device, cache=cache)
+        _require_same_network(
+            first, arch=arch, size=size, backbone=backbone, detector=detector, grid=grid, precision=precision
+        )
+        before = first.captioner.settings
+        arch, size = before.arch, before.size
+        if method is None:
+            method, options = before.method, options or list(before.nic_options)
+    settings = CaptionerSettings(
+        arch=arch,
+        size=size,
+        method="robust" if method is None else method,
+        nic_options=options,
+        self_critical=first is not None,
+    )
+    needs_tagger = first is None and ARCHITECTURES[arch].reads_tags
+    if needs_tagger and tagger is None:
         raise InputError(
             f"--arch {arch} reads a tagger's words. Run `seensaid train tagger`, and add --tagger."
         )
-    if reads_tags and (backbone, grid, precision) != (defaults.BACKBONE, defaults.GRID, "auto"):
+    if needs_tagger and (backbone, grid, precision) != (defaults.BACKBONE, defaults.GRID, "auto"):
         raise InputError(
             f"--arch {arch} uses its tagger's --backbone, --grid and --precision. Leave them out."
         )
-    if tagger is not None and not (reads_tags or METHODS[method].weighs_pairs):
+    if tagger is not None and not (needs_tagger or METHODS[settings.method].weighs_pairs):
         raise InputError(f"--method {method} has no use for --tagger. Leave it out, or use --method robust.")
+    if detector != defaults.DETECTOR and not ARCHITECTURES[arch].reads_regions:
+        raise InputError(f"--arch {arch} has no use for --detector. Leave it out, or use --arch dlct.")
     advisor = None if tagger is None else load_tagger(tagger, device=device, cache=cache)
-    schedule = SCHEDULE.adjusted(epochs, batch_size, learning_rate, seed)
-    folder = ModelFolder(out)
+    schedule = default_schedule(settings).adjusted(epochs, batch_size, learning_rate, seed)
     folder.claim(overwrite)
-    options = ReadOptions(
+    reading = ReadOptions(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
-    splits = Splits.read(data, val, options, val_split, seed)
-    reader = advisor if reads_tags else None
-    encoder = (
-        reader.encoder
-        if reader
-        else Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
-    )
-    train, validation = splits.encode(encoder)
-
-    tokens = [caption_tokens(caption) for caption in train.dataset.captions.to_pylist()]
-    vocabulary = Vocabulary.build(tokens)
-    if METHODS[method].weighs_pairs:
-        pairs = robust_pairs(train, tokens, vocabulary, advisor, seed)
+    splits = Splits.read(data, val, reading, val_split, seed)
+    if first:
+        inputs = first.inputs
+    elif advisor and needs_tagger:
+        inputs = CaptionerInputs(advisor.encoder, advisor)
     else:
-        pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
-    inputs = reader.word_probabilities if reader else partial(visual_source, encoder)
-    source = inputs(train.features)
-    pooled_width, grid_width = source.widths
-    shape = Shape(pooled_width=pooled_width, grid_width=grid_width, grid_side=grid, words=len(vocabulary))
-    with seeded(seed):
-        captioner = Captioner(settings, shape, vocabulary, max_words=pairs.longest)
-    references = References(inputs(validation.features), validation.references()) if validation else None
-    saved = SavedModel(
-        kind="captioner",
-        signature=asdict(encoder.signature),
-        settings=captioner.stored_settings(),
-        vocabulary=vocabulary.words,
+        encoder = Encoder(backbone, grid=grid, precision=precision, device=device, cache=cache)
+        reads_regions = ARCHITECTURES[arch].reads_regions
+        inputs = CaptionerInputs(
+            encoder,
+            detector=Detector(detector, device=encoder.device, cache=cache) if reads_regions else None,
+        )
+    run = CaptionerRun(
+        settings=settings,
+        schedule=schedule,
+        inputs=inputs,
+        first_stage=first.captioner if first else None,
+        advisor=advisor or inputs.tagger,
+        builds_on=tuple(ModelFolder(each) for each in (tagger, self_critical) if each is not None),
     )
-    task = CaptionerTask(captioner, source, pairs, references)
-    folder.train(
-        task,
-        schedule,
-        saved,
-        data=fingerprint(train, validation) + (ModelFolder(tagger).fingerprint() if tagger else "None"),
-        overwrite=overwrite,
-        tagger=ModelFolder(tagger) if tagger and reads_tags else None,
-    )
+    run.train(folder, *splits.encode(inputs.encoder), overwrite)
     return folder.path
+
+
+def _require_same_network(first: LoadedCaptioner, **given: Any) -> None:
+    """A flag may be left out of the second stage's command, or repeated from the first's."""
+    settings, signature, detector = (
+        first.captioner.settings,
+        first.inputs.encoder.signature,
+        first.inputs.detector,
+    )
+    own = asdict(settings) | asdict(signature) | {"detector": detector and detector.signature.backbone}
+    for name, value in given.items():
+        is_default = value == signature_of(train_captioner).parameters[name].default
+        if not is_default and own[name] not in (value, str(Path(str(value)).resolve())):
+            raise InputError(
+                f"The first stage has --{name} {own[name]}, and the second keeps it. Leave it out."
+            )

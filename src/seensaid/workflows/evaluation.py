@@ -67,8 +67,8 @@ def evaluate(
 
 
 def _evaluate_captioner(loaded: LoadedCaptioner, dataset: Dataset, beams: int) -> dict[str, Any]:
-    encoded = EncodedPairs.encode(loaded.encoder, dataset, grid=True)
+    encoded = EncodedPairs.encode(loaded.inputs.encoder, dataset, grid=True)
     result = score_captions(
-        list(loaded.captioner.captions(loaded.inputs(encoded.features), beams)), encoded.dataset
+        list(loaded.captioner.captions(loaded.inputs.of_pairs(encoded), beams)), encoded.dataset
     )
     return {"kind": "captioner", **result, "beams": beams}

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.captioner.model import Captioner
-from seensaid.features import Encoder, ImageFeatures, Signature
+from seensaid.data import Dataset
+from seensaid.features import Detector, Encoder, ImageFeatures, Signature
 from seensaid.tagger import build_tagger
 from seensaid.tagger.model import Tagger, TaggerSettings
 from seensaid.tagger.task import TRUNK
 from seensaid.training import ModelFolder, VisualSource
-from seensaid.workflows.encoded import visual_source
+from seensaid.workflows.encoded import EncodedPairs, visual_source
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class LoadedTagger:
     network: Tagger
     vocabulary: list[str]
     encoder: Encoder
+    folder: ModelFolder | None = None
 
     def source(self, features: ImageFeatures) -> VisualSource:
         if self.network.settings.rivals:
@@ -37,15 +39,27 @@ class LoadedTagger:
 
 
 @dataclass(frozen=True)
+class CaptionerInputs:
+    """What a captioner sees of an image."""
+
+    encoder: Encoder
+    tagger: LoadedTagger | None = None
+    detector: Detector | None = None
+
+    def of_images(self, dataset: Dataset, features: ImageFeatures) -> VisualSource:
+        if self.tagger:
+            return self.tagger.word_probabilities(features)
+        regions = self.detector.regions(dataset, features.images, features.keys) if self.detector else None
+        return replace(visual_source(self.encoder, features), regions=regions)
+
+    def of_pairs(self, pairs: EncodedPairs) -> VisualSource:
+        return self.of_images(pairs.dataset, replace(pairs.features, images=np.arange(len(pairs.features))))
+
+
+@dataclass(frozen=True)
 class LoadedCaptioner:
     captioner: Captioner
-    encoder: Encoder
-    tagger: LoadedTagger | None
-
-    def inputs(self, features: ImageFeatures) -> VisualSource:
-        return (
-            self.tagger.word_probabilities(features) if self.tagger else visual_source(self.encoder, features)
-        )
+    inputs: CaptionerInputs
 
 
 def load_tagger(
@@ -62,7 +76,7 @@ def load_tagger(
     encoder = Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
     if trunk:
         encoder.retune(trunk)
-    return LoadedTagger(network.eval().to(encoder.device), saved.vocabulary, encoder)
+    return LoadedTagger(network.eval().to(encoder.device), saved.vocabulary, encoder, folder)
 
 
 def load_captioner(
@@ -75,13 +89,26 @@ def load_captioner(
         captioner = Captioner.from_stored(saved.settings, saved.vocabulary)
         captioner.network.load_state_dict(weights)
         signature = Signature(**saved.signature)
+        regions = Signature(**saved.settings["detector"]) if captioner.network.reads_regions else None
     if captioner.network.reads_tags:
         tagger = load_tagger(folder.own_tagger, device=device, cache=cache, backbone=backbone)
-        encoder = tagger.encoder
+        inputs = CaptionerInputs(tagger.encoder, tagger)
     else:
-        tagger, encoder = None, Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
-    captioner.network.eval().to(encoder.device)
-    return LoadedCaptioner(captioner, encoder, tagger)
+        encoder = Encoder.matching(signature, device=device, cache=cache, backbone=backbone)
+        detector = (
+            None
+            if regions is None
+            else Detector(
+                regions.backbone,
+                revision=regions.revision,
+                precision=regions.precision,
+                device=encoder.device,
+                cache=cache,
+            )
+        )
+        inputs = CaptionerInputs(encoder, detector=detector)
+    captioner.network.eval().to(inputs.encoder.device)
+    return LoadedCaptioner(captioner, inputs)
 
 
 @contextmanager

@@ -99,8 +99,8 @@ def caption(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     dataset = read_dataset(data, options)
-    features = loaded.encoder.images(dataset, grid=True)
-    captions = loaded.captioner.captions(loaded.inputs(features), beams)
+    features = loaded.inputs.encoder.images(dataset, grid=True)
+    captions = loaded.captioner.captions(loaded.inputs.of_images(dataset, features), beams)
     return _rows(dataset, features, "caption", captions)
 
 

@@ -16,7 +16,7 @@ from seensaid.training import Visual, VisualSource
 from seensaid.workflows.encoded import EncodedPairs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TunedSource(VisualSource):
     pairs: EncodedPairs
     trunk: ImageTower
@@ -24,7 +24,7 @@ class TunedSource(VisualSource):
     @classmethod
     def of(cls, pairs: EncodedPairs, trunk: ImageTower) -> TunedSource:
         cached = pairs.source()
-        return cls(cached.pooled, cached.grid, cached.device, pairs, trunk)
+        return cls(cached.pooled, cached.grid, cached.device, pairs=pairs, trunk=trunk)
 
     def __getitem__(self, images: np.ndarray) -> Visual:
         encoder, dataset = self.pairs.encoder, self.pairs.dataset

@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
 from torch import Tensor, nn
 
-from seensaid.training import Standardiser, Visual
+from seensaid.training import Standardiser, Visual, VisualSource
 
 Memory = list[Tensor]
 """What a decoder reads from an image. Each tensor is [rows, ...]."""
@@ -27,12 +28,26 @@ class Shape:
     grid_width: int
     grid_side: int
     words: int
+    region_width: int = 0
+
+    @classmethod
+    def of(cls, source: VisualSource, grid_side: int, words: int) -> Shape:
+        pooled, grid, regions = source[np.zeros(1, int)]
+        return cls(
+            pooled_width=pooled.shape[-1],
+            grid_width=grid.shape[-1],
+            grid_side=grid_side,
+            words=words,
+            region_width=0 if regions is None else regions.shape[-1] - 4,
+        )
 
 
 class Architecture(nn.Module, ABC):
     label_smoothing: float
     reads_tags = False
     """Whether its pooled vector is a tagger's word probabilities, and not the backbone's."""
+    reads_regions = False
+    """Whether it needs a detector's regions as well."""
     output: nn.Linear
     """From a hidden state to the next word's logits. It is apart so that padding can skip it."""
 

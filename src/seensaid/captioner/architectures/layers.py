@@ -9,20 +9,30 @@ from torch import Tensor, nn
 class Attention(nn.Module):
     """Keys and values are projected in a call of their own, so that they can be cached."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, projects: bool = True) -> None:
         super().__init__()
         self.heads = heads
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
-        self.output = nn.Linear(width, width)
+        self.output = nn.Linear(width, width) if projects else nn.Identity()
 
-    def keys_and_values(self, source: Tensor) -> Tensor:
-        """[..., length, width] to [..., heads, 2, length, width of a head], which is read with no copy."""
-        return self.key_value(source).unflatten(-1, (2, self.heads, -1)).transpose(-4, -2).contiguous()
+    def keys_and_values(self, source: Tensor, positions: Tensor | None = None) -> Tensor:
+        """[..., length, width] to [..., heads, 2, length, width of a head], which is read with no copy.
+
+        `positions` are added to what the keys are made from.
+        """
+        both = self.key_value(source)
+        if positions is not None:
+            width = source.shape[-1]
+            both = both + nn.functional.pad(positions @ self.key_value.weight[:width].T, (0, width))
+        return both.unflatten(-1, (2, self.heads, -1)).transpose(-4, -2).contiguous()
+
+    def by_head(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
     def forward(self, x: Tensor, keys_and_values: Tensor, bias: Tensor | None = None) -> Tensor:
         # Written out: on sequences this short, torch's fused kernel is up to nine times slower on a CPU.
-        queries = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        queries = self.by_head(self.query(x))
         keys, values = keys_and_values.unbind(2)
         logits = queries @ keys.mT * queries.shape[-1] ** -0.5
         weights = (logits if bias is None else logits + bias).softmax(-1)

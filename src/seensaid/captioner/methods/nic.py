@@ -3,94 +3,93 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
+from copy import deepcopy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from seensaid.captioner.architectures import Architecture, State
+from seensaid.captioner.architectures import Architecture
 from seensaid.captioner.methods.plain import Plain, label_losses
+from seensaid.captioner.methods.word_scores import entropy, word_scores
 from seensaid.captioner.pairs import Batch
+from seensaid.captioner.reward import Trust
+from seensaid.captioner.vocabulary import END, PAD
 
+OPTIONS = ("no-epsilon1", "no-epsilon2", "no-h", "printed", "adapt", "teacher")
 MIDPOINT = 0.5  # C
 STEEPNESS = 10.0  # τ
-
-# A caption's rollouts cache its length squared in tokens. Long captions take turns within this many.
-_TOKENS_CACHED = 100_000
+_TEACHER_MEMORY = 0.99
 
 
 class Nic(Plain):
+    def __init__(self, model: Architecture, options: Collection[str] = ()) -> None:
+        super().__init__(model, options)
+        self._options = options
+        self._losses: list[Tensor] = []
+        self.curvature = nn.Buffer(torch.zeros(()))
+        self.teacher = deepcopy(model).requires_grad_(False) if "teacher" in options else None
+        self.steps = nn.Buffer(torch.zeros(()))
+
     def loss(self, model: Architecture, batch: Batch, done: float) -> Tensor:
         """Eq. 7: the cross-entropy against ε·label + (1 − ε)·prediction, with the prediction detached."""
-        model.eval()
-        epsilon = reliability(word_scores(model, batch), convergence(done))[batch.real]
-        model.train(self.training)
+        epsilon = self.reliabilities(model, batch, done)[batch.real]
         logits = batch.logits(model)
-        # The prediction's own term is its entropy. It has no gradient, so none is computed.
-        own_term = entropy(logits.detach())
-        return (epsilon * label_losses(model, batch, logits) + (1 - epsilon) * own_term).mean()
+        losses = label_losses(model, batch, logits)
+        self._losses.append(losses.detach().mean())
+        if self.teacher is None:
+            # Against its own prediction the term is an entropy. It has no gradient, so none is computed.
+            own_term = entropy(logits.detach())
+        else:
+            own_term = nn.functional.cross_entropy(
+                logits.float(), self._predict(model, batch).softmax(-1), reduction="none"
+            )
+        return (epsilon * losses + (1 - epsilon) * own_term).mean()
+
+    def trust(self, model: Architecture, batch: Batch, done: float) -> Trust:
+        """Eq. 8: where a word is doubted, the teacher-forced prediction stands in for it."""
+        logits = self._predict(model, batch)
+        self._losses.append(label_losses(model, batch, logits).mean())
+        guesses = torch.full_like(batch.labels, PAD)
+        guesses[batch.real] = END + logits[:, END:].argmax(-1)
+        return Trust(self.reliabilities(model, batch, done), batch.weights.amax(1), guesses)
+
+    def reliabilities(self, model: Architecture, batch: Batch, done: float) -> Tensor:
+        """ε of Eq. 6 for each label. The bounded form falls from 1 to the word's score."""
+        options, modes = self._options, [(module, module.training) for module in model.modules()]
+        model.eval()
+        scores = word_scores(model, batch, "no-epsilon1" not in options, "no-epsilon2" not in options)
+        for module, training in modes:
+            module.training = training
+        h = convergence(done, float(self.curvature))
+        if "printed" in options:
+            return (2 * scores * (1 if "no-h" in options else h)).clamp(max=1)
+        return scores if "no-h" in options else 1 - (1 - h) * (1 - scores)
+
+    def end_epoch(self) -> None:
+        if "adapt" in self._options and len(self._losses) >= 3:
+            self.curvature.copy_(curvature(torch.stack(self._losses)))
+        self._losses.clear()
+
+    @torch.no_grad()
+    def _predict(self, model: Architecture, batch: Batch) -> Tensor:
+        if self.teacher is None:
+            return batch.logits(model).float()
+        # The mean of all steps so far, until that is longer than the teacher's memory.
+        self.steps.add_(1)
+        pace = max(1 - _TEACHER_MEMORY, 1 / float(self.steps))
+        for mine, its in zip(self.teacher.state_dict().values(), model.state_dict().values(), strict=True):
+            mine.lerp_(its, pace)
+        return batch.logits(self.teacher.eval()).float()
 
 
-def convergence(done: float) -> float:
-    """h(γ) of Eq. 6, where `done` is γ/Γ."""
-    return 1 - 1 / (1 + math.exp(-(done - MIDPOINT) * STEEPNESS))
+def convergence(done: float, curvature: float = 0) -> float:
+    """h(γ) of Eq. 6, where `done` is γ/Γ. A loss that is levelling out brings its fall sooner and steeper."""
+    midpoint, steepness = MIDPOINT * (1 - curvature / 2), STEEPNESS * (1 + curvature / 2)
+    return 1 - 1 / (1 + math.exp(-(done - midpoint) * steepness))
 
 
-def reliability(scores: Tensor, h: float) -> Tensor:
-    """ε of Eq. 6, bounded: it falls from 1 to the word's score. The printed form falls to 0 for all."""
-    return 1 - (1 - h) * (1 - scores)
-
-
-def word_scores(model: Architecture, batch: Batch) -> Tensor:
-    """The mean of ε1 (Eq. 3) and ε2 (Eq. 5) for each label, or ε1 alone for the last two."""
-    real = batch.real
-    turns = torch.arange(len(real), device=real.device).split(max(1, _TOKENS_CACHED // real.shape[1] ** 2))
-    rollouts = [roll_out(model, batch.take(rows)) for rows in turns]
-    entropies, tail_losses = map(torch.cat, zip(*rollouts, strict=True))
-    has_tail = torch.arange(real.shape[1], device=real.device) < real.sum(1, keepdim=True) - 2
-    epsilon1, epsilon2 = 1 - min_max(entropies, real), 1 - min_max(tail_losses, has_tail)
-    return torch.where(has_tail, (epsilon1 + epsilon2) / 2, epsilon1)
-
-
-@torch.no_grad()
-def roll_out(model: Architecture, batch: Batch) -> tuple[Tensor, Tensor]:
-    """For each label l: the entropy after reading it (Eq. 3), and the loss of its rollout (Eq. 4-5).
-
-    All rollouts advance together, a position at a time. Branch 0 reads the true words. Branch l + 1
-    forks from it after label l, and from then on reads its own likeliest word.
-    """
-    labels, inputs, lengths = batch.labels, batch.inputs, batch.real.sum(1)
-    memory = batch.memory(model)
-    state: State = []
-    entropies, tail_losses = torch.zeros(2, *labels.shape, device=labels.device)
-    guesses = inputs[:, :0]
-    for position, rows in enumerate(batch.real.sum(0)[: lengths[0]].tolist()):
-        tokens = torch.cat([inputs[:rows, position, None], guesses[:rows]], dim=1)
-        # Branch 0 is copied as the newest branch. Captions are longest first, so ended ones fall off the end.
-        parents = torch.arange(tokens.shape[1], device=labels.device) % max(1, tokens.shape[1] - 1)
-        state = [tensor[:rows].index_select(1, parents) for tensor in state]
-        hidden, state = model.step([tensor[:rows] for tensor in memory], state, tokens)
-        logits = model.output(hidden)
-        if position == 0:
-            continue
-        entropies[:rows, position - 1] = entropy(logits[:, 0])
-        truth = labels[:rows, position, None, None].expand(-1, position - 1, 1)
-        tail_losses[:rows, : position - 1] -= logits[:, 1:].log_softmax(-1).gather(2, truth)[..., 0]
-        guesses = logits.max(-1).indices.roll(-1, dims=1)
-    # Nothing is predicted after the end token, so it takes the entropy of its own prediction.
-    captions = torch.arange(len(labels), device=labels.device)
-    entropies[captions, lengths - 1] = entropies[captions, lengths - 2]
-    tail_lengths = lengths[:, None] - 2 - torch.arange(labels.shape[1], device=labels.device)
-    return entropies, tail_losses / tail_lengths.clamp(min=1)
-
-
-def entropy(logits: Tensor) -> Tensor:
-    log_probabilities = logits.float().log_softmax(-1)
-    return -(log_probabilities.exp() * log_probabilities).sum(-1)
-
-
-def min_max(values: Tensor, among: Tensor) -> Tensor:
-    """The paper's Norm, read as scaling the batch's real tokens to [0, 1]."""
-    if not among.any():
-        return torch.zeros_like(values)
-    lowest, highest = values[among].aminmax()
-    return (values - lowest) / (highest - lowest).clamp(min=1e-8)
+def curvature(losses: Tensor) -> Tensor:
+    """From the means of an epoch's thirds: 1 if the loss fell and then stopped, 0 if it fell steadily."""
+    falls = -torch.stack([third.mean() for third in losses.tensor_split(3)]).diff()
+    return (falls[0] - falls[1]) / falls.abs().sum().clamp(min=1e-8)

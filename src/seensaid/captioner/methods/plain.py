@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from seensaid.captioner.architectures import Architecture
 from seensaid.captioner.pairs import Batch
+from seensaid.captioner.reward import Trust
 
 
 class Plain(nn.Module):
@@ -17,10 +19,21 @@ class Plain(nn.Module):
     weighs_pairs = False
     """Whether the trust layer chooses and weighs the training pairs."""
 
+    def __init__(self, model: Architecture, options: Collection[str] = ()) -> None:
+        super().__init__()
+
     def loss(self, model: Architecture, batch: Batch, done: float) -> Tensor:
         weights = batch.weights[batch.real]
         losses = label_losses(model, batch, batch.logits(model))
         return (weights * losses).sum() / weights.sum().clamp(min=1)
+
+    def trust(self, model: Architecture, batch: Batch, done: float) -> Trust:
+        """For the second stage's reward. A caption's own weight is that of its most trusted label."""
+        captions = batch.weights.amax(1)
+        return Trust(batch.weights / captions[:, None].clamp(min=1e-6), captions)
+
+    def end_epoch(self) -> None:
+        """A method keeps nothing past this call but its parameters and buffers."""
 
 
 def label_losses(model: Architecture, batch: Batch, logits: Tensor) -> Tensor:
