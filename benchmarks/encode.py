@@ -1,4 +1,4 @@
-"""Time seensaid's encoder against a batched float32 loop written with transformers, on the CPU.
+"""Time seensaid's encoder against the bare loop, on a GPU if there is one.
 
     python benchmarks/encode.py DATA [--backbone NAME] [--count N]
 
@@ -14,35 +14,12 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import torch
-import transformers
-from PIL import Image
+from bare_loop import BareLoop
 
 from seensaid.base import defaults
-from seensaid.data import Dataset, read_dataset
+from seensaid.data import read_dataset
 from seensaid.features import Encoder
 from seensaid.trust.search import unit
-
-_PEER_BATCH = 16
-
-
-@torch.inference_mode()
-def peer_images(model: torch.nn.Module, encoder: Encoder, dataset: Dataset) -> np.ndarray:
-    shape, vectors = encoder.backbone.preprocessing, []
-    for start in range(0, dataset.image_count, _PEER_BATCH):
-        contents = dataset.read_images(range(start, min(start + _PEER_BATCH, dataset.image_count)))
-        pixels = np.stack([shape.pixels(Image.open(io.BytesIO(each)).convert("RGB")) for each in contents])
-        scaled = torch.from_numpy((pixels / 255 - shape.mean) / shape.std).permute(0, 3, 1, 2).float()
-        vectors.append(getattr(model, "vision_model", model)(pixel_values=scaled).pooler_output)
-    return torch.cat(vectors).numpy()
-
-
-@torch.inference_mode()
-def peer_texts(model: torch.nn.Module, tokenizer: Callable, texts: list[str]) -> np.ndarray:
-    length = model.config.text_config.max_position_embeddings
-    tokens = tokenizer(texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
-    batches = tokens["input_ids"].split(_PEER_BATCH)
-    return torch.cat([model.text_model(input_ids=batch).pooler_output for batch in batches]).numpy()
 
 
 def compare(name: str, *contenders: Callable[[], np.ndarray]) -> None:
@@ -59,7 +36,7 @@ def compare(name: str, *contenders: Callable[[], np.ndarray]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Time seensaid's encoder against a float32 loop.")
+    parser = argparse.ArgumentParser(description="Time seensaid's encoder against the bare loop.")
     parser.add_argument("data")
     parser.add_argument("--backbone", default=defaults.BACKBONE, help="A SigLIP or DINOv2 model.")
     parser.add_argument("--count", type=int, default=128, help="Images, each with one caption.")
@@ -68,18 +45,19 @@ def main() -> None:
     dataset = whole.take(np.unique(whole.image_index, return_index=True)[1][: arguments.count])
     texts = [" ".join(caption.lower().split()) for caption in dataset.captions.to_pylist()]
     with tempfile.TemporaryDirectory() as cache:
-        encoder = Encoder(arguments.backbone, device="cpu", cache=cache)
-        model = transformers.AutoModel.from_pretrained(encoder.backbone.folder, dtype=torch.float32)
+        encoder = Encoder(arguments.backbone, cache=cache)
+        peer = BareLoop(encoder.backbone.folder, encoder.device)
         _ = encoder._image_runner  # Loads it.
         compare(
             "images",
             lambda: encoder.images(dataset, grid=False).pooled[:],
-            lambda: peer_images(model, encoder, dataset),
+            lambda: peer.images(
+                [io.BytesIO(each) for each in dataset.read_images(range(len(dataset)))]
+            ).numpy(),
         )
         if encoder.backbone.has_text:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(encoder.backbone.folder)
             encoder.texts(["loads the text tower"])
-            compare("texts", lambda: encoder.texts(texts)[:], lambda: peer_texts(model, tokenizer, texts))
+            compare("texts", lambda: encoder.texts(texts)[:], lambda: peer.texts(texts).numpy())
 
 
 if __name__ == "__main__":

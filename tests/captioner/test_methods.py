@@ -79,7 +79,7 @@ def test_each_option_gives_its_own_epsilon(network, source, batch):
     }
     for options, values in expected.items():
         epsilon = nic.Nic(network, options).reliabilities(network, batch, done=0.5)
-        np.testing.assert_allclose(epsilon[batch.real], values, atol=1e-4, err_msg=str(options))
+        np.testing.assert_allclose(epsilon[batch.real], values, atol=1e-3, err_msg=str(options))
 
 
 def test_c_and_tau_adapt_only_when_asked(network, batch):

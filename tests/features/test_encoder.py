@@ -11,7 +11,7 @@ from tiny import TEXT_LENGTH, draw_room, save_backbone, write_rooms
 
 from seensaid import InputError
 from seensaid.data import read_dataset
-from seensaid.features import Encoder, encoder, runners
+from seensaid.features import Encoder, runners, towers
 from seensaid.features.text import TextInputs
 from seensaid.trust.search import unit
 
@@ -62,14 +62,14 @@ def test_only_what_changed_is_encoded_again(backbone, tmp_path, encoded_counts):
 
 def test_an_interrupted_run_keeps_its_work(backbone, tmp_path, encoded_counts, monkeypatch):
     dataset = read_dataset(write_rooms(tmp_path / "data", 70))
-    pool = encoder.pool_to_grid
+    pool = towers.pool_to_grid
 
     def stop_at_the_second_batch(patches, side):
         if len(encoded_counts) == 2:
             raise KeyboardInterrupt
         return pool(patches, side)
 
-    monkeypatch.setattr(encoder, "pool_to_grid", stop_at_the_second_batch)
+    monkeypatch.setattr(towers, "pool_to_grid", stop_at_the_second_batch)
     with pytest.raises(KeyboardInterrupt):
         Encoder(backbone, cache=tmp_path).images(dataset, grid=True)
     assert len(Encoder(backbone, cache=tmp_path).images(dataset, grid=True).grid) == 70

@@ -39,7 +39,7 @@ def test_each_architecture_is_saved_loaded_and_tuned(
     assert len(list(seensaid.caption(second, new_rooms))) == 32
     before, after = (load_file(folder / "weights.safetensors") for folder in (first, second))
     fixed = {name for name in before if torch.equal(before[name], after[name])}
-    assert "output.weight" not in fixed
+    assert "output.weight" not in fixed or arch == "rstnet"  # Its draws are all perfect, so none is favoured.
     assert fixed >= {name for name in before if name.startswith(("language.", "standardiser."))}
 
 

@@ -14,6 +14,10 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"Device {name!r} is not available here. Try --device auto.") from error
 
 
+def free_gpu_bytes(device: torch.device) -> int:
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device has instructions for it. Without them it is slower than float32."""
     if device.type == "cuda":

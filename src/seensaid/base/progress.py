@@ -8,9 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
 log = logging.getLogger("seensaid")
 
 _SECONDS_BETWEEN_LINES = 30
@@ -19,6 +16,10 @@ _SECONDS_BETWEEN_LINES = 30
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that counts finished items: a bar on a terminal, a line now and then in a log."""
+    # Imported late, since the commands that start quickest show no progress.
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     console = Console(stderr=True)
     if not (console.is_terminal and log.isEnabledFor(logging.INFO)):
         yield _line_counter(label, total, done)

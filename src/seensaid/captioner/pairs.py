@@ -85,6 +85,17 @@ class TrainingPairs:
         batches = shuffled_batches(len(self._groups), groups, rng)
         return [np.concatenate([self._groups[group] for group in batch]) for batch in batches]
 
+    def divide(self, pairs: np.ndarray, count: int) -> list[np.ndarray]:
+        """An image's captions stay together."""
+        images = self._images[pairs]
+        return [pairs[np.isin(images, some)] for some in np.array_split(np.unique(images), count)]
+
+    def weight(self, pairs: np.ndarray) -> float:
+        return float(self.padded(pairs)[1].sum()) if len(pairs) else 0.0
+
+    def image_count(self, pairs: np.ndarray) -> int:
+        return len(np.unique(self._images[pairs]))
+
     def batch(self, pairs: np.ndarray, source: VisualSource) -> Batch:
         pairs = pairs[np.argsort(-self._lengths[pairs], kind="stable")]
         images, owners = np.unique(self._images[pairs], return_inverse=True)

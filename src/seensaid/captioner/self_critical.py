@@ -34,6 +34,10 @@ class SelfCriticalTask(CaptionerTask):
     def begin(self, schedule: Schedule) -> None:
         """The first stage has prepared the model."""
 
+    def divide(self, batch: np.ndarray, count: int) -> tuple[list[np.ndarray], np.ndarray]:
+        parts = self.pairs.divide(batch, count)
+        return parts, np.array([self.pairs.image_count(part) for part in parts])
+
     def loss(self, batch: np.ndarray, done: float) -> Tensor:
         model, written = self.captioner.network, self.pairs.batch(batch, self.source)
         # The gradient must be of the policy that drew the captions. cuDNN's LSTM has none in eval mode.

@@ -49,6 +49,10 @@ class CaptionerTask(Task):
     def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         return self.pairs.shuffled(size, rng)
 
+    def divide(self, batch: np.ndarray, count: int) -> tuple[list[np.ndarray], np.ndarray]:
+        parts = self.pairs.divide(batch, count)
+        return parts, np.array([self.pairs.weight(part) for part in parts])
+
     def loss(self, batch: np.ndarray, done: float) -> Tensor:
         with mixed_precision(self.source.device):
             return self.method.loss(self.captioner.network, self.pairs.batch(batch, self.source), done)

@@ -34,22 +34,46 @@ def decoded_batches(
     contents = zip(images, dataset.read_images(images), strict=True)
     with _decoders() as pool, progress(label, len(images)) as advance:
 
-        def start_batch() -> list:
-            batch = islice(contents, batch_size(device))
-            return [(image, pool.submit(read_pixels, content, shape)) for image, content in batch]
+        def start_batch() -> _Decoding | None:
+            batch = list(islice(contents, batch_size(device)))
+            return _Decoding(batch, shape, pool, pinned=device.type == "cuda") if batch else None
 
         upcoming = start_batch()
         while current := upcoming:
             upcoming = start_batch()
-            decoded = {}
-            for image, future in current:
-                try:
-                    decoded[image] = future.result()
-                except ImageFault as fault:
-                    undecodable[int(image)] = fault
-            if decoded:
-                yield np.array(list(decoded)), np.stack(list(decoded.values()))
-            advance(len(current))
+            decoded, pixels = current.finish(undecodable)
+            if len(decoded):
+                yield decoded, pixels
+            advance(len(current.images))
+
+
+class _Decoding:
+    """Threads write into one array. A GPU copies from pinned memory with no copy in between."""
+
+    def __init__(
+        self,
+        batch: list[tuple[int, bytes | ImageFault]],
+        shape: Preprocessing,
+        pool: ThreadPoolExecutor,
+        pinned: bool,
+    ) -> None:
+        self.images = np.array([image for image, _ in batch])
+        size = len(batch), shape.height, shape.width, 3
+        self._pixels = torch.empty(size, dtype=torch.uint8, pin_memory=pinned).numpy()
+
+        def fill(row: int) -> None:
+            self._pixels[row] = read_pixels(batch[row][1], shape)
+
+        self._futures = [pool.submit(fill, row) for row in range(len(batch))]
+
+    def finish(self, undecodable: dict[int, ImageFault]) -> tuple[np.ndarray, np.ndarray]:
+        good = np.ones(len(self.images), bool)
+        for row, future in enumerate(self._futures):
+            try:
+                future.result()
+            except ImageFault as fault:
+                undecodable[int(self.images[row])], good[row] = fault, False
+        return self.images[good], self._pixels if good.all() else self._pixels[good]
 
 
 def batch_size(device: torch.device) -> int:

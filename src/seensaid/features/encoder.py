@@ -17,16 +17,17 @@ from seensaid.base.devices import choose_device
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log, progress
+from seensaid.base.team import current_team
 from seensaid.data import Dataset, ImageFault
 from seensaid.features.backbone import Backbone, moved_name
 from seensaid.features.cells import CellReader
 from seensaid.features.decoding import batch_size, decoded_batches, read_pixels
+from seensaid.features.pending import pending_rounds
 from seensaid.features.precisions import fastest_precision, image_runner, text_runner
 from seensaid.features.runners import Runner
 from seensaid.features.signature import Signature
-from seensaid.features.store import KEY, Rows, Store, content_key, first_of_each
+from seensaid.features.store import KEY, Rows, Store, content_key
 from seensaid.features.text import TextInputs
-from seensaid.features.towers import pool_to_grid
 
 _FAULTS_NAMED = 10
 
@@ -112,21 +113,12 @@ class Encoder:
         stores = {"pooled": Store(self._folder / "pooled")}
         if grid:
             stores["grid"] = Store(self._folder / f"grid{self.signature.grid}")
-        lacking = {kind: store.locate(keys) < 0 for kind, store in stores.items()}
-        wanted = np.logical_or.reduce(list(lacking.values()))
-        wanted[list(faults)] = False
+        is_read = ~np.isin(np.arange(len(keys)), list(faults))
         failed: dict[int, ImageFault] = {}
-        pending, shape = first_of_each(keys, wanted), self.backbone.preprocessing
-        batches = decoded_batches(
-            dataset, pending, shape, device=self.device, label="Encoding images", undecodable=failed
-        )
-        with closing(batches):
-            for images, pixels in batches:
-                pooled, patches = self._image_runner(pixels)
-                for kind, store in stores.items():
-                    values = pooled if kind == "pooled" else self._cells(patches)
-                    new = lacking[kind][images]
-                    store.append(keys[images][new], values[new])
+        for pending in pending_rounds(
+            keys, lambda: is_read & np.any([store.lacks(keys) for store in stores.values()], axis=0)
+        ):
+            failed |= self._encode_images(dataset, pending, keys, stores)
         undecodable = {keys[image]: fault for image, fault in failed.items()}
         for image in np.flatnonzero(np.isin(keys, np.array(list(undecodable), KEY))):
             faults[int(image)] = undecodable[keys[image]]
@@ -140,7 +132,7 @@ class Encoder:
         """The same images, with each cell of the grid as a unit vector that texts can be compared with."""
         assert features.grid is not None
         store = Store(self._folder / f"cells{self.signature.grid}")
-        if len(pending := first_of_each(features.keys, store.locate(features.keys) < 0)):
+        for pending in pending_rounds(features.keys, lambda: store.lacks(features.keys)):
             reader = CellReader.of(self.backbone).to(self.device)
             with progress("Reading cells", len(pending)) as advance:
                 for start in range(0, len(pending), self._batch_size):
@@ -155,16 +147,12 @@ class Encoder:
         plain = [" ".join(text.lower().split()) for text in texts]
         keys = np.array([content_key(text.encode(errors="replace")) for text in plain], KEY)
         store = Store(self._folder / "text")
-        pending = first_of_each(keys, store.locate(keys) < 0)
-        with progress("Encoding texts", len(pending)) as advance:
-            for start in range(0, len(pending), 4 * self._batch_size):
-                batch = pending[start : start + 4 * self._batch_size]
-                tokens, owners = self._text_inputs.pieces([plain[index] for index in batch])
-                pieces = _unit(self._text_runner(tokens)[0])
-                store.append(
-                    keys[batch], _unit(np.add.reduceat(pieces, np.unique(owners, return_index=True)[1]))
-                )
-                advance(len(batch))
+        for pending in pending_rounds(keys, lambda: store.lacks(keys)):
+            with progress("Encoding texts", len(pending)) as advance:
+                for start in range(0, len(pending), 4 * self._batch_size):
+                    batch = pending[start : start + 4 * self._batch_size]
+                    store.append(keys[batch], self._text_vectors([plain[index] for index in batch]))
+                    advance(len(batch))
         return store.rows(keys)
 
     def pixels(self, content: bytes | ImageFault) -> np.ndarray:
@@ -175,8 +163,27 @@ class Encoder:
         for part in ("_image_runner", "_text_runner", "_text_inputs"):
             vars(self).pop(part, None)
 
-    def _cells(self, patches: np.ndarray) -> np.ndarray:
-        return pool_to_grid(torch.from_numpy(patches), self.signature.grid).numpy()
+    def _encode_images(
+        self, dataset: Dataset, pending: np.ndarray, keys: np.ndarray, stores: dict[str, Store]
+    ) -> dict[int, ImageFault]:
+        """Returns the images that could not be decoded."""
+        lacking = {kind: store.lacks(keys) for kind, store in stores.items()}
+        failed: dict[int, ImageFault] = {}
+        shape = self.backbone.preprocessing
+        batches = decoded_batches(
+            dataset, pending, shape, device=self.device, label="Encoding images", undecodable=failed
+        )
+        with closing(batches):
+            for images, pixels in batches:
+                for (kind, store), values in zip(stores.items(), self._image_runner(pixels), strict=False):
+                    new = lacking[kind][images]
+                    store.append(keys[images][new], values[new])
+        return failed
+
+    def _text_vectors(self, texts: list[str]) -> np.ndarray:
+        tokens, owners = self._text_inputs.pieces(texts)
+        pieces = _unit(self._text_runner(tokens)[0])
+        return _unit(np.add.reduceat(pieces, np.unique(owners, return_index=True)[1]))
 
     @cached_property
     def _text_inputs(self) -> TextInputs:
@@ -184,7 +191,7 @@ class Encoder:
 
     @cached_property
     def _image_runner(self) -> Runner:
-        return image_runner(self.backbone, self.signature.precision, self.device, self._folder)
+        return image_runner(self.backbone, self.signature, self.device, self._folder)
 
     @cached_property
     def _text_runner(self) -> Runner:
@@ -194,15 +201,22 @@ class Encoder:
 
 
 def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:
-    keys = np.zeros(dataset.image_count, KEY)
+    keys, team = np.zeros(dataset.image_count, KEY), current_team()
     faults = {}
-    with progress("Reading images", len(keys)) as advance:
-        for image, content in enumerate(dataset.read_images(range(len(keys)))):
-            if isinstance(content, ImageFault):
-                faults[image] = content
-            else:
-                keys[image] = content_key(content)
-            advance(1)
+
+    def read(images: np.ndarray) -> None:
+        with progress("Reading images", len(images)) as advance:
+            for image, content in zip(images.tolist(), dataset.read_images(images), strict=True):
+                if isinstance(content, ImageFault):
+                    faults[image] = content
+                else:
+                    keys[image] = content_key(content)
+                advance(1)
+
+    read(np.array_split(np.arange(len(keys)), team.size)[team.rank])
+    if team.size > 1:
+        team.add_up(keys.view(np.uint8))
+        read(np.flatnonzero(keys == b""))  # To learn why the others found no key.
     return keys, faults
 
 

@@ -13,9 +13,10 @@ from seensaid.base.progress import log
 from seensaid.features import integer_layers, openvino_runner
 from seensaid.features.backbone import Backbone
 from seensaid.features.runners import Runner, TorchRunner
+from seensaid.features.signature import Signature
 from seensaid.features.sinks import SinklessTextTower
 from seensaid.features.text import TextInputs
-from seensaid.features.towers import ImageTower, TextTower
+from seensaid.features.towers import GridTower, ImageTower, TextTower, pool_to_grid
 
 # The model types whose 8-bit features were measured against float32.
 _MEASURED_MODEL_TYPES = ("siglip", "dinov2")
@@ -38,11 +39,19 @@ def fastest_precision(backbone: Backbone, device: torch.device) -> str:
     return "float32"
 
 
-def image_runner(backbone: Backbone, precision: str, device: torch.device, cache: Path) -> Runner:
-    if precision != "int8":
-        return TorchRunner(ImageTower(backbone), device, precision)
+def image_runner(backbone: Backbone, signature: Signature, device: torch.device, cache: Path) -> Runner:
+    """Gives pooled vectors and grid cells."""
+    if signature.precision != "int8":
+        return TorchRunner(GridTower(backbone, signature.grid), device, signature.precision)
     example = np.zeros((2, backbone.preprocessing.height, backbone.preprocessing.width, 3), np.uint8)
-    return _int8_runner(lambda: ImageTower(backbone), example, cache / "towers" / "image", per_thread=1)
+    # One converted tower serves every grid size.
+    runner = _int8_runner(lambda: ImageTower(backbone), example, cache / "towers" / "image", per_thread=1)
+
+    def run(pixels: np.ndarray) -> list[np.ndarray]:
+        pooled, patches = runner(pixels)
+        return [pooled, pool_to_grid(torch.from_numpy(patches), signature.grid).numpy()]
+
+    return run
 
 
 def text_runner(

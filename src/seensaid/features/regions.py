@@ -16,9 +16,10 @@ from seensaid.base.files import StrPath
 from seensaid.data import Dataset, ImageFault
 from seensaid.features.backbone import Backbone, Preprocessing
 from seensaid.features.decoding import decoded_batches
+from seensaid.features.pending import pending_rounds
 from seensaid.features.runners import TorchRunner
 from seensaid.features.signature import Signature
-from seensaid.features.store import Rows, Store, first_of_each
+from seensaid.features.store import Rows, Store
 from seensaid.features.towers import load_pretrained
 
 MOST_REGIONS = 50
@@ -53,8 +54,7 @@ class Detector:
 
     def regions(self, dataset: Dataset, images: np.ndarray, keys: np.ndarray) -> Rows:
         """[regions, 4 + width] for each of `images`, which an `Encoder` has read and given `keys`."""
-        pending = first_of_each(keys, self._store.locate(keys) < 0)
-        if len(pending):
+        for pending in pending_rounds(keys, lambda: self._store.lacks(keys)):
             runner = TorchRunner(RegionTower(self._backbone), self._device, self.signature.precision)
             faults: dict[int, ImageFault] = {}
             batches = decoded_batches(

@@ -1,4 +1,4 @@
-"""An append-only, memory-mapped table of half-float rows, keyed by content.
+"""An append-only table of half-float rows, keyed by content.
 
 `values` is written before `keys`, and a row exists once its key is whole. A run that is killed
 therefore leaves at most a tail that the next writer cuts off. Writers take a lock; readers need none.
@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import math
 import os
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,31 +27,42 @@ def content_key(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[: KEY.itemsize]
 
 
-def first_of_each(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The first position of each distinct wanted key, ascending."""
-    positions = np.flatnonzero(wanted)
-    return np.sort(positions[np.unique(keys[positions], return_index=True)[1]])
+class _Values:
+    """Read and not mapped: every mapped page would count as the process's memory, up to the whole file."""
+
+    def __init__(self, path: Path, row_shape: list[int]) -> None:
+        self.row_shape, self._row_bytes = row_shape, _row_bytes(row_shape)
+        self._file = path.open("rb", buffering=0)
+        weakref.finalize(self, self._file.close)
+
+    def read(self, positions: np.ndarray) -> np.ndarray:
+        rows = np.empty((positions.size, *self.row_shape), np.float16)
+        for row, start in zip(rows, (positions.ravel() * self._row_bytes).tolist(), strict=True):
+            self._file.seek(start)
+            if self._file.readinto(row.data) != self._row_bytes:
+                raise InputError(f"{self._file.name} is cut short. Run `seensaid cache --clear`.")
+        return rows.reshape(*positions.shape, *self.row_shape)
 
 
 @dataclass(frozen=True)
 class Rows:
     """Some rows of a store, in the caller's order. They stay on disk until indexed."""
 
-    values: np.ndarray
+    values: _Values
     positions: np.ndarray
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def __getitem__(self, index: np.ndarray | slice) -> np.ndarray:
-        return np.asarray(self.values[self.positions[index]])
+        return self.values.read(self.positions[index])
 
     def take(self, index: np.ndarray) -> Rows:
         return Rows(self.values, self.positions[index])
 
     @property
     def width(self) -> int:
-        return int(self.values.shape[-1])
+        return self.values.row_shape[-1]
 
 
 class Store:
@@ -70,13 +82,15 @@ class Store:
         nearest = order[np.searchsorted(stored, keys, sorter=order).clip(max=count - 1)]
         return np.where(stored[nearest] == keys, nearest, -1)
 
+    def lacks(self, keys: np.ndarray) -> np.ndarray:
+        return self.locate(keys) < 0
+
     def rows(self, keys: np.ndarray) -> Rows:
         """The rows of `keys`, all of which must be stored."""
         positions = self.locate(keys)
         if (positions < 0).any():
             raise InputError(f"{self._folder} was cleared while in use. Run the same command again.")
-        shape = (self._count(), *self._row_shape())
-        return Rows(np.memmap(self._values, dtype=np.float16, mode="r", shape=shape), positions)
+        return Rows(_Values(self._values, self._row_shape()), positions)
 
     def append(self, keys: np.ndarray, values: np.ndarray) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -84,8 +98,9 @@ class Store:
             if not self._header.exists():
                 write_json(self._header, {"version": FORMAT_VERSION, "row_shape": values.shape[1:]})
             count = self._count()
-            row_bytes = math.prod(self._row_shape()) * np.dtype(np.float16).itemsize
-            _write_after(self._values, count * row_bytes, values.astype(np.float16).tobytes())
+            _write_after(
+                self._values, count * _row_bytes(self._row_shape()), values.astype(np.float16).tobytes()
+            )
             _write_after(self._keys, count * KEY.itemsize, keys.astype(KEY).tobytes())
 
     def _count(self) -> int:
@@ -96,6 +111,10 @@ class Store:
         if header["version"] > FORMAT_VERSION:
             raise InputError(f"{self._folder} was written by a newer seensaid. Upgrade, or pass --cache.")
         return list(header["row_shape"])
+
+
+def _row_bytes(row_shape: list[int]) -> int:
+    return math.prod(row_shape) * np.dtype(np.float16).itemsize
 
 
 def _write_after(path: Path, valid_bytes: int, content: bytes) -> None:

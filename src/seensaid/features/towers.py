@@ -48,6 +48,20 @@ class ImageTower(nn.Module):
         return (hidden[:, 0] if has_class_token else hidden.mean(1)), patches
 
 
+class GridTower(nn.Module):
+    """Pools the patches where they are, so that a GPU sends back only the cells."""
+
+    def __init__(self, backbone: Backbone, side: int) -> None:
+        super().__init__()
+        self.tower, self._side = ImageTower(backbone), side
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        pooled, patches = self.tower(pixels)
+        if patches.is_mps:  # Apple's kernel needs sides that divide evenly.
+            patches = patches.cpu()
+        return pooled, pool_to_grid(patches.float(), self._side)
+
+
 def _timm_features(model: Any, scaled: Tensor) -> Tensor:
     """Tokens, or a map [batch, width, rows, columns]. VGG's fc6 and fc7 slide over it, as in Misra et al."""
     features = model.forward_features(scaled)

@@ -14,6 +14,7 @@ from torch import Tensor
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, read_json, refuse_existing, write_json
 from seensaid.base.progress import log
+from seensaid.base.team import current_team
 from seensaid.training.checkpoint import Checkpoint
 from seensaid.training.curve import plot_curve
 from seensaid.training.loop import fit
@@ -69,6 +70,8 @@ class ModelFolder:
                 "Repeat that command to resume it, or pass --overwrite."
             )
         history = fit(task, schedule, checkpoint)
+        if not current_team().leads:
+            return
         plot_curve(history, task.validation_name, self.path / "curve.png")
         if tagger:
             with atomic(self.own_tagger) as scratch:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from seensaid.base.devices import free_gpu_bytes
+
 _IMAGES_FOR_STATISTICS = 1000
+_ROWS_PER_COPY = 1024
 
 
 class Table(Protocol):
-    """An array, or rows of the feature cache."""
+    """An array, a tensor, or rows of the feature cache."""
 
     def __len__(self) -> int: ...
 
@@ -46,11 +49,19 @@ class VisualSource:
 
     def __getitem__(self, images: np.ndarray) -> Visual:
         def read(table: Table) -> Tensor:
-            return torch.from_numpy(table[images]).to(self.device).float()
+            return torch.as_tensor(table[images]).to(self.device).float()
 
         return Visual(
             read(self.pooled), read(self.grid), None if self.regions is None else read(self.regions)
         )
+
+    def kept_on_device(self) -> VisualSource:
+        """For training. If they fit in half of a GPU's free memory, no step waits for a disk or a copy."""
+        tables = {name: table for name in Visual._fields if (table := getattr(self, name)) is not None}
+        needed = len(self) * sum(table[np.zeros(1, int)].nbytes for table in tables.values())
+        if needed > free_gpu_bytes(self.device) / 2:
+            return self
+        return replace(self, **{name: _copied(table, self.device) for name, table in tables.items()})
 
     @property
     def widths(self) -> tuple[int, int]:
@@ -63,6 +74,16 @@ class VisualSource:
 
     def sample(self) -> Visual:
         return self[np.unique(np.linspace(0, len(self) - 1, _IMAGES_FOR_STATISTICS).astype(int))]
+
+
+def _copied(table: Table, device: torch.device) -> Any:
+    """A part at a time, since the host may have less memory than the device."""
+    first = torch.as_tensor(table[np.zeros(1, int)])
+    copy = first.new_empty((len(table), *first.shape[1:]), device=device)
+    for start in range(0, len(table), _ROWS_PER_COPY):
+        end = min(start + _ROWS_PER_COPY, len(table))
+        copy[start:end] = torch.as_tensor(table[np.arange(start, end)])
+    return copy
 
 
 class Standardiser(nn.Module):

@@ -12,7 +12,9 @@ import torch
 
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log, progress
+from seensaid.base.team import current_team
 from seensaid.training.checkpoint import Checkpoint, RunState
+from seensaid.training.parallel import SharedLoss
 from seensaid.training.task import Epoch, Schedule, Task
 
 _LARGEST_GRADIENT_NORM = 1.0
@@ -37,15 +39,19 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
     else:
         task.begin(schedule)
     steps = len(_epoch_batches(task, schedule, np.random.default_rng(0)))
+    team = current_team()
+    if not team.agrees_on(steps, len(state.history)):
+        raise InputError("The processes see different data or checkpoints. Give all the same data and --out.")
+    loss_of = SharedLoss(task, team) if team.size > 1 else task
     with progress("Training", steps * schedule.epochs, done=steps * len(state.history)) as advance:
         while len(state.history) < schedule.epochs:
-            epoch = _train_epoch(state, schedule, advance)
+            epoch = _train_epoch(state, loss_of, schedule, advance)
             rivals = state.history[int(task.kept_after * schedule.epochs) :]
             scores = [earlier.validation for earlier in rivals if earlier.validation is not None]
             if epoch.validation is None or epoch.validation >= max(scores, default=-math.inf):
                 state.best = {name: tensor.clone() for name, tensor in task.model.state_dict().items()}
             state.history.append(epoch)
-            if checkpoint:
+            if checkpoint and team.leads:
                 checkpoint.save(state)
             score = "" if epoch.validation is None else f", {task.validation_name} {epoch.validation:.3f}"
             log.info("Epoch %d of %d: loss %.4f%s", len(state.history), schedule.epochs, epoch.loss, score)
@@ -73,26 +79,34 @@ def _epoch_batches(task: Task, schedule: Schedule, rng: np.random.Generator) -> 
     return batches
 
 
-def _train_epoch(state: RunState, schedule: Schedule, advance: Callable[[int], None]) -> Epoch:
+def _train_epoch(
+    state: RunState,
+    loss_of: Callable[[np.ndarray, float], torch.Tensor],
+    schedule: Schedule,
+    advance: Callable[[int], None],
+) -> Epoch:
     task, optimizer, number = state.task, state.optimizer, len(state.history)
     started = time.monotonic()
-    losses = []
+    losses, team = [], current_team()
     # Each epoch has its own seed, so a checkpoint needs no generator's state.
     with seeded(schedule.seed, number + 1) as rng:
+        torch.manual_seed(torch.initial_seed() + team.rank)  # The batches are shared, and dropout is not.
         task.train()
         batches = _epoch_batches(task, schedule, rng)
         for step, batch in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / schedule.epochs
             for group in optimizer.param_groups:
                 group["lr"] = schedule.rate_at(done) * group.get("pace", 1)
-            loss = task.loss(batch, done)
+            loss = loss_of(batch, done)
             optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(task.parameters(), _LARGEST_GRADIENT_NORM)
             optimizer.step()
             losses.append(loss.detach())
             advance(1)
-        mean_loss = torch.stack(losses).mean().item()
+        means = np.array([torch.stack(losses).mean().item()])
+        team.add_up(means)
+        mean_loss = means.item() / team.size
         if not math.isfinite(mean_loss):
             raise InputError(f"The loss became {mean_loss} in epoch {number + 1}. Lower --learning-rate.")
         task.eval()

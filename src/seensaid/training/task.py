@@ -77,6 +77,14 @@ class Task(nn.Module, ABC):
     def validate(self) -> float | None:
         """A score on held-out data, high is good; None if there is no such data."""
 
+    def forward(self, batch: np.ndarray, done: float) -> Tensor:
+        return self.loss(batch, done)
+
+    def divide(self, batch: np.ndarray, count: int) -> tuple[list[np.ndarray], np.ndarray]:
+        """Parts of a batch for `count` processes, and how much each one's loss counts in the whole's."""
+        parts = np.array_split(batch, count)
+        return parts, np.array([len(part) for part in parts])
+
     def pretrained_parameters(self) -> list[nn.Parameter]:
         """Those that are tuned and not learnt: slowly, and with no decay."""
         return []

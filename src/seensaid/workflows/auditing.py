@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, refuse_existing
-from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.base.team import alone, current_team, together
+from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
 from seensaid.features import Encoder
 from seensaid.features.cells import CellReader
 from seensaid.review import Audit, AuditFacts, write_audit
@@ -22,11 +24,12 @@ from seensaid.trust.verdicts import QUICK, THOROUGH, decide
 from seensaid.workflows.assessment import Assessor
 from seensaid.workflows.encoded import EncodedPairs
 from seensaid.workflows.findings import WordResults, findings
-from seensaid.workflows.models import load_tagger
+from seensaid.workflows.models import LoadedTagger, load_tagger
 
 _SMALL_SET = 200
 
 
+@together()
 def audit(
     data: DataSource,
     out: StrPath,
@@ -74,12 +77,46 @@ def audit(
         encoder, dataset, grid=not pairs_only and CellReader.supports(encoder.backbone)
     )
 
-    assessor = Assessor(encoded, shipped_constants(), seed)
-    match, results = assessor.pairs.match if assessor.pairs.calibration.can_judge else None, None
     keep = [keep] if isinstance(keep, str) else list(keep)
-    if match is not None and not pairs_only:
-        words = assessor.words(loaded, keep)
-        effort = (THOROUGH if thorough else QUICK) if encoder.backbone.has_text else None
+    flags = _Flags(thorough=thorough, pairs_only=pairs_only, sample=sample, keep=keep, seed=seed)
+    team = current_team()
+    if team.size > 1 and encoder.backbone.has_text:
+        encoder.texts(encoded.dataset.captions.to_pylist())
+    if team.leads:
+        with alone():
+            settings = {
+                "features": asdict(encoder.signature),
+                "tagger": None if tagger is None else str(tagger),
+            }
+            _judge(folder, whole, dataset, encoded, loaded, flags, settings)
+    team.wait()
+    return Audit.open(folder)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Flags:
+    thorough: bool
+    pairs_only: bool
+    sample: int | None
+    keep: list[str]
+    seed: int
+
+
+def _judge(
+    folder: Path,
+    whole: Dataset,
+    dataset: Dataset,
+    encoded: EncodedPairs,
+    tagger: LoadedTagger | None,
+    flags: _Flags,
+    settings: dict[str, Any],
+) -> None:
+    """`dataset` is the part of `whole` that is audited."""
+    assessor = Assessor(encoded, shipped_constants(), flags.seed)
+    match, results = assessor.pairs.match if assessor.pairs.calibration.can_judge else None, None
+    if match is not None and not flags.pairs_only:
+        words = assessor.words(tagger, flags.keep)
+        effort = (THOROUGH if flags.thorough else QUICK) if encoded.encoder.backbone.has_text else None
         verdicts = decide(assessor.pairs, words, assessor.constants.judge, effort, assessor.caption_of)
         match, results = verdicts.match, WordResults(words, verdicts.wrong, assessor.images)
 
@@ -87,20 +124,15 @@ def audit(
     if match is not None:
         noisy_share = float(1 - match.mean())
         interval = wilson_interval(noisy_share, len(match)) if len(dataset) < len(whole) else None
-    flags = {"thorough": thorough, "pairs_only": pairs_only, "sample": sample, "keep": keep, "seed": seed}
     facts = AuditFacts(
         noisy_share=noisy_share,
         noisy_share_interval=interval,
         total_pairs=len(whole),
         fingerprint=whole.fingerprint(),
-        settings={
-            "features": asdict(encoder.signature),
-            "tagger": None if tagger is None else str(tagger),
-            **flags,
-        },
+        settings=settings | asdict(flags),
         notes=_notes(assessor, results),
     )
-    return write_audit(
+    write_audit(
         folder, dataset, findings(dataset, encoded, match, assessor.pairs.scores.cosine, results), facts
     )
 

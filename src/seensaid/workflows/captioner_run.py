@@ -49,7 +49,7 @@ class CaptionerRun:
             pairs = robust_pairs(train, tokens, vocabulary, self.advisor, self.schedule.seed)
         else:
             pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
-        source = self.inputs.of_pairs(train)
+        source = self.inputs.of_pairs(train).kept_on_device()
         captioner = self._captioner(source, vocabulary, pairs)
         references = (
             References(self.inputs.of_pairs(validation), validation.references()) if validation else None

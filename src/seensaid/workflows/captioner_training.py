@@ -11,6 +11,7 @@ from typing import Any
 from seensaid.base import defaults
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
+from seensaid.base.team import together
 from seensaid.captioner.architectures import ARCHITECTURES
 from seensaid.captioner.methods import METHODS
 from seensaid.captioner.model import CaptionerSettings
@@ -22,6 +23,7 @@ from seensaid.workflows.models import CaptionerInputs, LoadedCaptioner, load_cap
 from seensaid.workflows.splits import Splits
 
 
+@together()
 def train_captioner(
     data: DataSource,
     out: StrPath,

@@ -63,7 +63,7 @@ def caption_task(
         def tagged(pairs: EncodedPairs, weights: np.ndarray | None = None) -> TaggedImages:
             images = pairs.dataset.image_index
             counts = Mentions.find(pairs.terms, vocabulary).by_image(images, len(pairs.features), weights)
-            source = TunedSource.of(pairs, trunk) if trunk else tagger.source(pairs.features)
+            source = TunedSource.of(pairs, trunk) if trunk else tagger.source(pairs.features).kept_on_device()
             return TaggedImages(source, counts, np.bincount(images, weights))
 
         images = tagged(train, _pair_weights(train, seed) if is_robust else None)

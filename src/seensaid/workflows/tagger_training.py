@@ -12,6 +12,7 @@ from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
+from seensaid.base.team import together
 from seensaid.data import DataSource, ReadOptions
 from seensaid.data.words import caption_terms, commonest
 from seensaid.features import Encoder
@@ -26,6 +27,7 @@ _ENOUGH_IMAGES = 3
 _RARE_WORDS_NAMED = 12
 
 
+@together()
 def train_tagger(
     data: DataSource,
     out: StrPath,

@@ -85,7 +85,9 @@ def key_in(record: Mapping[str, Any], column: str) -> str:
 
 
 def cell(record: Mapping[str, Any], column: str | None) -> Any:
-    return None if column is None else record.get(key_in(record, column))
+    if column is None:
+        return None
+    return record[column] if column in record else record.get(key_in(record, column))
 
 
 def list_columns(names: Iterable[str]) -> str:

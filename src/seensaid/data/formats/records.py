@@ -134,6 +134,8 @@ def as_text(value: Any) -> str:
 
 def as_id(value: Any) -> str | None:
     """One empty cell turns a spreadsheet's whole numbers into floats, so `7.0` is `7`."""
+    if type(value) is int:
+        return str(value)
     text = "" if value is None or value != value else str(value).strip()
     return (text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text) or None
 
