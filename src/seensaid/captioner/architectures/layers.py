@@ -34,9 +34,14 @@ class Attention(nn.Module):
         # Written out: on sequences this short, torch's fused kernel is up to nine times slower on a CPU.
         queries = self.by_head(self.query(x))
         keys, values = keys_and_values.unbind(2)
-        logits = queries @ keys.mT * queries.shape[-1] ** -0.5
+        logits = _product(queries, keys.mT) * queries.shape[-1] ** -0.5
         weights = (logits if bias is None else logits + bias).softmax(-1)
-        return self.output((weights @ values).transpose(1, 2).flatten(2))
+        return self.output(_product(weights, values).transpose(1, 2).flatten(2))
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """A CPU is slow at thousands of one-row matrix products, which is what a decoding step asks for."""
+    return (left.mT * right).sum(-2, keepdim=True) if left.shape[-2] == 1 and left.is_cpu else left @ right
 
 
 def causal_bias(x: Tensor) -> Tensor:

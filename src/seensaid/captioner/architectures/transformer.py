@@ -40,7 +40,9 @@ class Words(nn.Embedding):
 
     def after(self, past: Tensor | None, tokens: Tensor) -> Tensor:
         """`tokens` [rows, branches] all stand at the position that follows a block's `past`."""
-        return self._at(tokens, tokens.new_tensor([1 + (0 if past is None else past.shape[-2])]))
+        x = self._at(tokens, tokens.new_tensor([1 + (0 if past is None else past.shape[-2])]))
+        # No gradient passes through a step, so its sums need no more digits than its products have.
+        return x.bfloat16() if torch.is_autocast_enabled(x.device.type) else x
 
     def _at(self, tokens: Tensor, positions: Tensor) -> Tensor:
         return self(tokens) * math.sqrt(self.embedding_dim) + sinusoids(positions, self.embedding_dim)

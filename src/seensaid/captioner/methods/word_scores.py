@@ -61,8 +61,8 @@ def roll_out(model: Architecture, batch: Batch) -> tuple[Tensor, Tensor]:
         if position == 0:
             continue
         entropies[:rows, position - 1] = entropy(logits[:, 0])
-        truth = labels[:rows, position, None, None].expand(-1, position - 1, 1)
-        tail_losses[:rows, : position - 1] -= logits[:, 1:].log_softmax(-1).gather(2, truth)[..., 0]
+        truth = labels[:rows, position, None, None].expand(-1, position, 1)
+        tail_losses[:rows, : position - 1] -= logits.log_softmax(-1).gather(2, truth)[:, 1:, 0]
         guesses = logits.max(-1).indices.roll(-1, dims=1)
     # Nothing is predicted after the end token, so it takes the entropy of its own prediction.
     captions = torch.arange(len(labels), device=labels.device)
@@ -72,8 +72,8 @@ def roll_out(model: Architecture, batch: Batch) -> tuple[Tensor, Tensor]:
 
 
 def entropy(logits: Tensor) -> Tensor:
-    log_probabilities = logits.float().log_softmax(-1)
-    return -(log_probabilities.exp() * log_probabilities).sum(-1)
+    log_probabilities = logits.log_softmax(-1, dtype=torch.float32)
+    return -log_probabilities.exp().mul_(log_probabilities).sum(-1)
 
 
 def min_max(values: Tensor, among: Tensor) -> Tensor:
