@@ -1,12 +1,18 @@
+import atexit
 import gc
 import sys
 
+# At the default, collecting takes a fifth of the time of imports and of reading a file.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def run() -> None:
-    if sys.argv[1:2] == ["score"]:
-        # These two took half of its time. Arrow imports pandas only to ask about its types.
+    """For a process of our own, which may change what a host program's must not."""
+    if sys.argv[1:2] in (["score"], ["audit"]):
+        # Where pandas is installed, Arrow spends half a second importing it, only to ask about its types.
         sys.modules["pandas"] = None  # type: ignore[assignment]
-        gc.disable()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Spares the last collection, which walks all of torch.
     from seensaid.cli import main
 
     main()

@@ -76,6 +76,17 @@ def test_an_interrupted_run_keeps_its_work(backbone, tmp_path, encoded_counts, m
     assert encoded_counts == [64, 6, 6]
 
 
+def test_a_saved_tokenizer_gives_what_transformers_does(backbone, tmp_path):
+    texts, located = ["a red wall", "unheard of", "a floor"], Encoder(backbone).backbone
+    tokenizer = transformers.AutoTokenizer.from_pretrained(backbone)
+    expected = tokenizer(texts, padding="max_length", max_length=TEXT_LENGTH, return_attention_mask=True)
+    for was_saved in (False, True):
+        assert (tmp_path / "tokenizer.json").exists() == was_saved
+        inputs = TextInputs(located, tmp_path / "tokenizer.json").pieces(texts)[0]
+        assert inputs[:, 0].tolist() == expected["input_ids"]
+        assert inputs[:, 1].tolist() == expected["attention_mask"]
+
+
 def test_bad_images_are_reported_and_the_rest_keep_their_features(backbone, tmp_path, caplog):
     data = write_rooms(tmp_path / "data", 5)
     whole = Encoder(backbone, cache=tmp_path / "a").images(read_dataset(data), grid=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 
 import numpy as np
 import torch
@@ -18,10 +17,10 @@ from seensaid.captioner.task import CaptionerTask, References
 from seensaid.captioner.vocabulary import END, PAD, START, UNKNOWN
 from seensaid.training import Schedule, Visual, VisualSource
 
-SCHEDULE = Schedule(epochs=2, batch_size=96, learning_rate=2e-4, weight_decay=0.0)
+SCHEDULE = Schedule(epochs=3, batch_size=96, learning_rate=2e-4, weight_decay=0.0)
 DRAWS = 5
 # Label smoothing leaves a tenth of each prediction on words that never fit. Cooling the draws avoids them.
-TEMPERATURE = float(os.environ.get("T", 0.7))
+TEMPERATURE = 0.7
 
 
 class SelfCriticalTask(CaptionerTask):

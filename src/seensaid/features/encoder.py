@@ -187,7 +187,7 @@ class Encoder:
 
     @cached_property
     def _text_inputs(self) -> TextInputs:
-        return TextInputs(self.backbone)
+        return TextInputs(self.backbone, self._folder / "towers" / "tokenizer.json")
 
     @cached_property
     def _image_runner(self) -> Runner:

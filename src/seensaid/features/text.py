@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from filelock import FileLock
+from tokenizers import Tokenizer
 
+from seensaid.base.files import atomic
 from seensaid.features.backbone import Backbone
 from seensaid.features.towers import quiet_transformers
 
 
+class _Tokens(NamedTuple):
+    ids_of: Callable[[str], list[int]]
+    padding: int
+    length: int
+
+
 class TextInputs:
-    def __init__(self, backbone: Backbone) -> None:
-        transformers = quiet_transformers()
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(backbone.folder, trust_remote_code=False)
-        config = transformers.AutoConfig.from_pretrained(backbone.folder, trust_remote_code=False)
-        self._length = config.text_config.max_position_embeddings
+    def __init__(self, backbone: Backbone, saved: Path | None = None) -> None:
+        """`saved` keeps the tokenizer, which then loads without the seconds that transformers takes."""
+        self._tokens = _read(saved) if saved and saved.exists() else _prepare(backbone, saved)
 
     def pieces(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Ids and masks [pieces, 2, length], and the text that each piece came from.
@@ -23,21 +32,39 @@ class TextInputs:
         A text that does not fit is halved until it does, so that every piece keeps its end token.
         """
         split = [self._fitting(text) for text in texts]
-        encoded = self._tokenizer(
-            [piece for pieces in split for piece in pieces],
-            padding="max_length",
-            max_length=self._length,
-            return_attention_mask=True,
-            return_tensors="np",
-        )
         owners = np.repeat(np.arange(len(texts)), [len(pieces) for pieces in split])
-        return np.stack([encoded["input_ids"], encoded["attention_mask"]], axis=1), owners
+        inputs = np.zeros((len(owners), 2, self._tokens.length), np.int64)
+        inputs[:, 0] = self._tokens.padding
+        for (row, mask), ids in zip(inputs, (ids for pieces in split for ids in pieces), strict=True):
+            row[: len(ids)], mask[: len(ids)] = ids, 1
+        return inputs, owners
 
-    def _fitting(self, text: str) -> list[str]:
-        if len(self._tokenizer(text)["input_ids"]) <= self._length:
-            return [text]
+    def _fitting(self, text: str) -> list[list[int]]:
+        if len(ids := self._tokens.ids_of(text)) <= self._tokens.length:
+            return [ids]
         cut = _break_near_middle(text)
         return self._fitting(text[:cut].strip()) + self._fitting(text[cut:].strip())
+
+
+def _prepare(backbone: Backbone, saved: Path | None) -> _Tokens:
+    transformers = quiet_transformers()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(backbone.folder, trust_remote_code=False)
+    config = transformers.AutoConfig.from_pretrained(backbone.folder, trust_remote_code=False)
+    padding, length = tokenizer.pad_token_id, config.text_config.max_position_embeddings
+    if saved and tokenizer.is_fast:
+        tokenizer.backend_tokenizer.no_truncation()
+        tokenizer.backend_tokenizer.enable_padding(pad_id=padding, length=length)
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(saved.with_suffix(".lock")), atomic(saved) as scratch:
+            scratch.write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
+    return _Tokens(lambda text: tokenizer(text)["input_ids"], padding, length)
+
+
+def _read(saved: Path) -> _Tokens:
+    tokenizer = Tokenizer.from_file(str(saved))
+    settings = tokenizer.padding
+    tokenizer.no_padding()
+    return _Tokens(lambda text: tokenizer.encode(text).ids, settings["pad_id"], settings["length"])
 
 
 def _break_near_middle(text: str) -> int:

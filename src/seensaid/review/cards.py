@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import io
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any
 
 from seensaid.data import Dataset, ImageFault, decode_image
@@ -14,12 +16,17 @@ from seensaid.review.shortlist import urgencies
 
 _THUMBNAIL_SIDE = 336
 _SHOWN_HEIGHT = 224
+_THREADS = 2  # Each may hold a huge image.
 
 
 def read_pictures(dataset: Dataset, positions: Iterable[int]) -> dict[int, dict[str, str]]:
     """For the images of those pairs, by their index: a `thumbnail`, or the `fault` that prevents one."""
     indices = sorted({int(dataset.image_index[position]) for position in positions})
-    return dict(zip(indices, map(_picture, dataset.read_images(indices)), strict=True))
+    contents, pictures = dataset.read_images(indices), []
+    with ThreadPoolExecutor(_THREADS) as pool:
+        while batch := list(islice(contents, 8 * _THREADS)):
+            pictures += pool.map(_picture, batch)
+    return dict(zip(indices, pictures, strict=True))
 
 
 def make_card(finding: Finding, picture: int, is_tag_list: bool) -> dict[str, Any]:
