@@ -1,18 +1,34 @@
+"""The command line in a process of its own, where it may change what a host program's must not."""
+
 import atexit
 import gc
 import sys
 
-# At the default, collecting takes a fifth of the time of imports and of reading a file.
+# At the default, collecting is a good part of the time of imports and of reading a file.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def _start_arrow_without_pandas() -> None:
+    """Where pandas is installed, Arrow's first array imports it, only to ask about its types."""
+    sys.meta_path.insert(0, _NoPandas)
+    import pyarrow
+
+    pyarrow.array([0])
+    sys.meta_path.remove(_NoPandas)
+
+
 def run() -> None:
-    """For a process of our own, which may change what a host program's must not."""
-    if sys.argv[1:2] in (["score"], ["audit"]):
-        # Where pandas is installed, Arrow spends half a second importing it, only to ask about its types.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Spares the last collection, which walks all of torch.
+    if sys.argv[1:2] in (["score"], ["audit"]):
+        _start_arrow_without_pandas()
     from seensaid.cli import main
 
     main()

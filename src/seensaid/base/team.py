@@ -52,6 +52,16 @@ _ALONE = Team()
 _current = ContextVar("team", default=_ALONE)
 
 
+def is_under_torchrun() -> bool:
+    return distributed.is_available() and distributed.is_torchelastic_launched()
+
+
+def decoding_threads() -> int:
+    """torchrun gives torch one thread, and a GPU needs its share of the machine's cores to feed it."""
+    share = (os.cpu_count() or 1) // int(os.environ["LOCAL_WORLD_SIZE"]) if is_under_torchrun() else 1
+    return max(share, torch.get_num_threads())
+
+
 def current_team() -> Team:
     return _current.get()
 
@@ -59,7 +69,7 @@ def current_team() -> Team:
 @contextmanager
 def together() -> Iterator[None]:
     """Under torchrun, every process must enter this block. They share its work and leave it together."""
-    team = _join() if distributed.is_available() and distributed.is_torchelastic_launched() else _ALONE
+    team = _join() if is_under_torchrun() else _ALONE
     was_disabled, log.disabled = log.disabled, log.disabled or not team.leads
     try:
         with _working_as(team):
@@ -85,6 +95,7 @@ def _working_as(team: Team) -> Iterator[None]:
 
 @cache
 def _join() -> Team:
+    log.info("Process %s is waiting for torchrun's others to make the same call", os.environ["RANK"])
     if not distributed.is_initialized():
         if torch.cuda.is_available():
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())

@@ -35,6 +35,10 @@ class _LanguageTask(Task):
     def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         return self._pairs.shuffled(size, rng)
 
+    def divide(self, batch: np.ndarray, count: int) -> tuple[list[np.ndarray], np.ndarray]:
+        parts = np.array_split(batch, count)
+        return parts, np.array([self._pairs.label_count(part) for part in parts])
+
     def loss(self, batch: np.ndarray, done: float) -> Tensor:
         labels = torch.from_numpy(self._pairs.padded(batch)[0]).to(self.model.embedding.weight.device)
         with mixed_precision(labels.device):

@@ -71,19 +71,20 @@ class TrainingPairs:
         self._weights = (
             np.ones(len(self._labels), np.float32) if weights is None else weights.astype(np.float32)
         )
-        by_image = np.argsort(images, kind="stable")
-        rank = np.arange(len(images)) - np.searchsorted(images[by_image], images[by_image])
-        self._groups = np.split(by_image, np.flatnonzero(rank % _CAPTIONS_PER_GROUP == 0)[1:])
 
     @property
     def longest(self) -> int:
         return int(self._lengths.max())
 
-    def shuffled(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Batches of about `size` pairs."""
-        groups = max(1, round(size * len(self._groups) / len(self._images)))
-        batches = shuffled_batches(len(self._groups), groups, rng)
-        return [np.concatenate([self._groups[group] for group in batch]) for batch in batches]
+    def shuffled(
+        self, size: int, rng: np.random.Generator, per_group: int = _CAPTIONS_PER_GROUP
+    ) -> list[np.ndarray]:
+        """Batches of about `size` pairs. Up to `per_group` captions of an image stay together."""
+        by_image = np.argsort(self._images, kind="stable")
+        rank = np.arange(len(by_image)) - np.searchsorted(self._images[by_image], self._images[by_image])
+        groups = np.split(by_image, np.flatnonzero(rank % per_group == 0)[1:])
+        batches = shuffled_batches(len(groups), max(1, round(size * len(groups) / len(by_image))), rng)
+        return [np.concatenate([groups[group] for group in batch]) for batch in batches]
 
     def divide(self, pairs: np.ndarray, count: int) -> list[np.ndarray]:
         """An image's captions stay together."""
@@ -92,6 +93,9 @@ class TrainingPairs:
 
     def weight(self, pairs: np.ndarray) -> float:
         return float(self.padded(pairs)[1].sum()) if len(pairs) else 0.0
+
+    def label_count(self, pairs: np.ndarray) -> int:
+        return int(self._lengths[pairs].sum())
 
     def image_count(self, pairs: np.ndarray) -> int:
         return len(np.unique(self._images[pairs]))

@@ -19,6 +19,7 @@ from seensaid.training import Schedule, Visual, VisualSource
 
 SCHEDULE = Schedule(epochs=3, batch_size=96, learning_rate=2e-4, weight_decay=0.0)
 DRAWS = 5
+_MOST_REFERENCES = 50
 # Label smoothing leaves a tenth of each prediction on words that never fit. Cooling the draws avoids them.
 TEMPERATURE = 0.7
 
@@ -33,6 +34,9 @@ class SelfCriticalTask(CaptionerTask):
     def begin(self, schedule: Schedule) -> None:
         """The first stage has prepared the model."""
 
+    def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        return self.pairs.shuffled(size, rng, _MOST_REFERENCES)
+
     def divide(self, batch: np.ndarray, count: int) -> tuple[list[np.ndarray], np.ndarray]:
         parts = self.pairs.divide(batch, count)
         return parts, np.array([self.pairs.image_count(part) for part in parts])
@@ -46,6 +50,7 @@ class SelfCriticalTask(CaptionerTask):
             with torch.no_grad():
                 drawn = draw(model, model.encode(written.visual), self.captioner.max_words)
                 trust = self.method.trust(model, written, done)
+            torch.clear_autocast_cache()  # Older torch would reuse the weights that it cast with no gradient.
             rewards = torch.from_numpy(self.reward(drawn, written.labels, written.owners, trust))
             rewards = rewards.float().to(drawn.device)
             surrogate = policy_loss(model, written.visual, drawn, rewards)

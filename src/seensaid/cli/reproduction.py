@@ -26,7 +26,7 @@ def reproduce(
     ],
     out: Annotated[Path, Option(help="The folder for models and results. Repeat the command to resume.")],
     tags: Annotated[Path | None, Option(help="For misra-table4: a folder with tags_train.jsonl.")] = None,
-    noisy: Annotated[Path | None, Option(help="For nic-table2 and 3: a folder of noisy data.")] = None,
+    noisy: Annotated[Path | None, Option(help="For nic-table2 and 3: a noisy dataset.")] = None,
     backbone: options.Backbone = defaults.BACKBONE,
     weak_backbone: Annotated[str, Option(help="The paper's weaker network.")] = defaults.WEAK_BACKBONE,
     detector: options.Detector = defaults.DETECTOR,

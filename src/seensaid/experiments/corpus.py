@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,14 @@ from seensaid.data import Dataset, ReadOptions, read_dataset
 from seensaid.data.lexicon import plural
 from seensaid.data.objects import read_objects
 from seensaid.trust.everyday import PEOPLE
+
+_MARKS_OF_A_CORPUS = (
+    "captions_train.json",
+    "tags_train.jsonl",
+    "annotations/captions_train2014.json",
+    "annotations/captions_train2017.json",
+)
+_MOST_HELD_OUT = 1000  # As in CC152K.
 
 # For COCO's classes whose last word is not what people write, or not all that they write.
 _NOUNS_OF_A_CLASS = {
@@ -90,6 +99,21 @@ class Corpus:
             f"{folder} has no captions_train.json, tags_train.jsonl or annotations/captions_train2014.json. "
             "Give a prepared folder, a COCO download, or the Karpathy split's dataset_coco.json."
         )
+
+    @classmethod
+    def of_any(cls, path: Path) -> Corpus:
+        """A dataset with no splits of its own gives up some random images for validation and test."""
+        if any((path / name).is_file() for name in _MARKS_OF_A_CORPUS):
+            return cls.read(path)
+        whole = read_dataset(path)
+        whole.require_captions()
+        if path.is_file():
+            with suppress(InputError):  # It was just read, so only a split can be missing.
+                return cls._karpathy(path)
+        if not (count := min(_MOST_HELD_OUT, whole.image_count // 10)):
+            raise InputError(f"{whole.label} has under 10 images, too few to test on. Give more.")
+        part = np.random.default_rng(0).permutation(whole.image_count)[whole.image_index] // count
+        return cls(whole.take(part > 1), whole.take(part == 1), whole.take(part == 0))
 
     @classmethod
     def _karpathy(cls, path: Path) -> Corpus:

@@ -34,7 +34,7 @@ def record_word_scores(clean: Dataset, noisy: Dataset, path: Path, task: Caption
         with torch.no_grad():
             epsilon = task.method.reliabilities(task.captioner.network, batch, done)
         for kind, mark in KINDS.items():
-            found[kind] += epsilon[batch.weights == mark].double().round(decimals=5).tolist()
+            found[kind] += epsilon[batch.weights == mark].cpu().double().round(decimals=5).tolist()
     write_json(path, {"early": record.get("early", found), "late": found})
 
 

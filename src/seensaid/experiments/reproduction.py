@@ -14,6 +14,7 @@ from seensaid.base.devices import choose_device
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, read_json, refuse_existing, write_json, write_text
 from seensaid.base.progress import log
+from seensaid.base.team import is_under_torchrun
 from seensaid.captioner.architectures import SIZES
 from seensaid.experiments import misra_figures, misra_tables, nic_figures, nic_tables
 from seensaid.experiments.corpus import Corpus
@@ -22,6 +23,7 @@ from seensaid.experiments.nic_study import SCALES, NicStudy, Run
 from seensaid.experiments.results import Result, render_page
 from seensaid.experiments.study import Setup, Study
 from seensaid.features.backbone import Backbone
+from seensaid.features.precisions import fastest_precision
 
 FORMAT_VERSION = 1
 
@@ -88,8 +90,10 @@ def reproduce(
     the same data and settings may share a folder, and then share their models. The same call resumes.
 
     The `nic` experiments average `seeds` runs, counted from `seed`. Their `scale` is `reduced` or `full`,
-    and `auto` is full on a GPU. Their Tables 2 and 3 train on `noisy`, a folder like `data`, if it is given.
+    and `auto` is full on a GPU. Their Tables 2 and 3 train on `noisy`, any dataset, if it is given.
     """
+    if is_under_torchrun():
+        raise InputError("reproduce runs in one process. Start it without torchrun.")
     require_choice("experiment", experiment, [*_GROUPS, *_NAMES])
     require_choice("scale", scale, ["auto", *SCALES])
     require_range("seeds", seeds, 1, 100)
@@ -114,7 +118,11 @@ def reproduce(
     if scale == "auto":
         scale = "reduced" if choose_device(device).type == "cpu" else "full"
     sweeps = NicStudy(
-        study, None if noisy is None else Corpus.read(Path(noisy)), scale, range(seed, seed + seeds), detector
+        study,
+        None if noisy is None else Corpus.of_any(Path(noisy)),
+        scale,
+        range(seed, seed + seeds),
+        detector,
     )
     runs = [run for name in names if name in SWEEPS for run in SWEEPS[name].runs]
     if any(run.noise == "asymmetric" for run in runs):
@@ -145,6 +153,9 @@ def _claim(study: Study, overwrite: bool) -> None:
     """Models are found again by their names, so a folder serves one dataset and one setup."""
     marker, models = study.folder / "setup.json", study.folder / "models"
     wanted = {"version": FORMAT_VERSION, "data": study.corpus.fingerprint()} | asdict(study.setup)
+    wanted["precision"] = fastest_precision(
+        Backbone.locate(study.setup.backbone), choose_device(study.device)
+    )
     stored = read_json(marker) if marker.exists() else None
     if not (isinstance(stored, dict) and stored.keys() >= {"version", "data", "weak_backbone"}):
         # Nothing here is ours to remove, and a model found by its name would be taken for ours.

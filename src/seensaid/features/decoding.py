@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from seensaid.base.progress import progress
+from seensaid.base.team import decoding_threads
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.features.backbone import Preprocessing
 
@@ -84,7 +85,7 @@ def batch_size(device: torch.device) -> int:
 @contextmanager
 def _decoders() -> Iterator[ThreadPoolExecutor]:
     """One thread a core, since each may hold a huge image. Ctrl-C does not wait for what is queued."""
-    pool = ThreadPoolExecutor(torch.get_num_threads())
+    pool = ThreadPoolExecutor(decoding_threads())
     try:
         yield pool
     finally:

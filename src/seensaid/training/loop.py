@@ -45,7 +45,10 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
     loss_of = SharedLoss(task, team) if team.size > 1 else task
     with progress("Training", steps * schedule.epochs, done=steps * len(state.history)) as advance:
         while len(state.history) < schedule.epochs:
-            epoch = _train_epoch(state, loss_of, schedule, advance)
+            try:
+                epoch = _train_epoch(state, loss_of, schedule, advance)
+            except torch.OutOfMemoryError as error:
+                raise InputError("The GPU's memory is too small for this. Lower --batch-size.") from error
             rivals = state.history[int(task.kept_after * schedule.epochs) :]
             scores = [earlier.validation for earlier in rivals if earlier.validation is not None]
             if epoch.validation is None or epoch.validation >= max(scores, default=-math.inf):

@@ -10,6 +10,7 @@ import torch
 
 from seensaid.base.devices import mixed_precision
 from seensaid.base.errors import InputError
+from seensaid.base.team import decoding_threads
 from seensaid.data import ImageFault
 from seensaid.features.towers import ImageTower, pool_to_grid
 from seensaid.training import Visual, VisualSource
@@ -29,7 +30,7 @@ class TunedSource(VisualSource):
     def __getitem__(self, images: np.ndarray) -> Visual:
         encoder, dataset = self.pairs.encoder, self.pairs.dataset
         try:
-            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            with ThreadPoolExecutor(decoding_threads()) as pool:
                 pixels = np.stack(list(pool.map(encoder.pixels, dataset.read_images(images))))
         except ImageFault as fault:
             raise InputError(

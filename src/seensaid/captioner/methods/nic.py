@@ -34,6 +34,7 @@ class Nic(Plain):
     def loss(self, model: Architecture, batch: Batch, done: float) -> Tensor:
         """Eq. 7: the cross-entropy against ε·label + (1 − ε)·prediction, with the prediction detached."""
         epsilon = self.reliabilities(model, batch, done)[batch.real]
+        torch.clear_autocast_cache()  # Older torch would reuse the weights that it cast with no gradient.
         logits = batch.logits(model)
         losses = label_losses(model, batch, logits)
         self._losses.append(losses.detach().mean())
