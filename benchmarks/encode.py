@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import resource
 import tempfile
 import time
 from collections.abc import Callable
@@ -39,7 +40,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time seensaid's encoder against the bare loop.")
     parser.add_argument("data")
     parser.add_argument("--backbone", default=defaults.BACKBONE, help="A SigLIP or DINOv2 model.")
-    parser.add_argument("--count", type=int, default=128, help="Images, each with one caption.")
+    parser.add_argument(
+        "--count", type=int, default=128, help="Images, each with one caption. Give a GPU thousands."
+    )
     arguments = parser.parse_args()
     whole = read_dataset(arguments.data)
     dataset = whole.take(np.unique(whole.image_index, return_index=True)[1][: arguments.count])
@@ -47,7 +50,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         encoder = Encoder(arguments.backbone, cache=cache)
         peer = BareLoop(encoder.backbone.folder, encoder.device)
-        _ = encoder._image_runner  # Loads it.
+        # Both load and warm up before the timing starts.
+        first = next(whole.read_images([whole.image_count - 1]))
+        encoder._image_runner(encoder.pixels(first)[None].copy())
+        peer.images([io.BytesIO(first)])
         compare(
             "images",
             lambda: encoder.images(dataset, grid=False).pooled[:],
@@ -58,6 +64,7 @@ def main() -> None:
         if encoder.backbone.has_text:
             encoder.texts(["loads the text tower"])
             compare("texts", lambda: encoder.texts(texts)[:], lambda: peer.texts(texts).numpy())
+    print(f"Peak memory of both: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import seensaid
 from seensaid import InputError, metrics
 from seensaid.captioner import self_critical, task
 from seensaid.experiments import nic_figures, nic_words
+from seensaid.experiments.corpus import Corpus
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +103,12 @@ def test_a_noisy_dataset_is_trained_on_as_it_is(run, karpathy, tmp_path):
 def test_flags_for_the_other_paper_are_refused(run):
     with pytest.raises(InputError, match="for the nic experiments"):
         run("misra-table1", seeds=2)
+
+
+def test_a_noisy_dataset_with_no_splits_is_split_by_image(rooms):
+    corpus = Corpus.of_any(rooms)
+    names = [set(split.image_names.to_pylist()) for split in (corpus.train, corpus.val, corpus.test)]
+    assert [len(each) for each in names] == [52, 6, 6] and len(set.union(*names)) == 64
 
 
 def test_noisy_words_and_their_separation_by_hand():

@@ -23,9 +23,10 @@ shared = {"backbone": backbone, "cache": out / "cache", "device": "cpu"}
 verdict = seensaid.audit(data, out / "audit", **shared).verdict
 seensaid.train_tagger(data, out / "tagger", method="plain", epochs=1, batch_size=7, **shared)
 brief = {"size": "tiny", "epochs": 1, "batch_size": 5}
-seensaid.train_captioner(data, out / "captioner", **brief, **shared)
-seensaid.train_captioner(data, out / "idle", **brief | {"batch_size": 1}, arch="rstnet", **shared)
-seensaid.train_captioner(data, out / "tuned", self_critical=out / "captioner", **brief, **shared)
+seensaid.train_captioner(data, out / "captioner", arch="rstnet", **brief, **shared)
+# With one image in a batch, the second process is idle.
+brief |= {"batch_size": 1, "method": "nic", "self_critical": out / "captioner"}
+seensaid.train_captioner(data, out / "tuned", **brief, **shared)
 (out / f"encoded-{os.environ.get('RANK')}").write_text(f"{sum(encoded)} {verdict}")
 """
 
@@ -45,7 +46,7 @@ def outputs(tmp_path_factory, backbone):
         command = [sys.executable, *launcher, folder / "jobs.py", data, backbone, folder / name]
         done = subprocess.run(command, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stderr
-        assert done.stderr.count("Skipped gone.png") == 5
+        assert done.stderr.count("Skipped gone.png") == 4
     return folder / "one", folder / "two"
 
 
@@ -66,9 +67,16 @@ def test_two_processes_find_what_one_does(outputs):
     assert [row["match"] for row in two] == pytest.approx([row["match"] for row in one], abs=0.01)
 
 
-@pytest.mark.parametrize("model", ["tagger", "captioner", "idle"])
+@pytest.mark.parametrize("model", ["tagger", "captioner"])
 def test_two_processes_train_what_one_does(outputs, model):
     one, two = (json.loads((out / model / "model.json").read_text())["training"] for out in outputs)
     assert two["history"][0]["loss"] == pytest.approx(one["history"][0]["loss"], rel=1e-3)
     one, two = (load_file(out / model / "weights.safetensors") for out in outputs)
     assert np.concatenate([abs(one[name] * 1.0 - two[name]).ravel() for name in one]).mean() < 1e-4
+
+
+def test_a_second_stage_learns_while_one_process_is_idle(outputs):
+    before, after = (
+        load_file(outputs[1] / model / "weights.safetensors") for model in ("captioner", "tuned")
+    )
+    assert 0 < abs(after["output.weight"] - before["output.weight"]).max() < 0.01

@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 
 import seensaid
 from seensaid import InputError
+from seensaid.captioner import self_critical
 from seensaid.captioner.task import CaptionerTask
 from seensaid.features import regions
 
@@ -21,8 +22,9 @@ def described(folder):
     ("arch", "method"), [("aoanet", "nic"), ("rstnet", "robust"), ("dlct", "plain"), ("lstm", "robust")]
 )
 def test_each_architecture_is_saved_loaded_and_tuned(
-    arch, method, rooms, new_rooms, backbone, detector, tagger, tmp_path
+    arch, method, rooms, new_rooms, backbone, detector, tagger, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(self_critical, "TEMPERATURE", 2.0)  # Or a perfect model's draws would all tie.
     inputs = {"tagger": tagger} if arch == "lstm" else {"backbone": backbone, "grid": 2}
     inputs |= {"detector": detector} if arch == "dlct" else {}
     settings = BRIEF | {"epochs": 4, "learning_rate": 0.01, "val": new_rooms}
@@ -39,7 +41,7 @@ def test_each_architecture_is_saved_loaded_and_tuned(
     assert len(list(seensaid.caption(second, new_rooms))) == 32
     before, after = (load_file(folder / "weights.safetensors") for folder in (first, second))
     fixed = {name for name in before if torch.equal(before[name], after[name])}
-    assert "output.weight" not in fixed or arch == "rstnet"  # Its draws are all perfect, so none is favoured.
+    assert "output.weight" not in fixed
     assert fixed >= {name for name in before if name.startswith(("language.", "standardiser."))}
 
 
