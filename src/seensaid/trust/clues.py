@@ -63,7 +63,7 @@ def gather_clues(
             said - unsaid,
             np.nan_to_num(rival.tagger, nan=-5),
         ]
-    return {group: np.column_stack(figures).astype(np.float32) for group, figures in clues.items()}
+    return {group: np.stack(figures, axis=1, dtype=np.float32) for group, figures in clues.items()}
 
 
 def _second_opinions(found: Occurrences, pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:

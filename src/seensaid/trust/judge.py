@@ -16,6 +16,7 @@ from seensaid.trust.clues import GROUPS, Clues
 _HIDDEN = 32
 _CLIP = 6.0
 _ROUNDS = 40
+_ROWS_AT_A_TIME = 65_536
 # Until the data says otherwise, few words are wrong, and each word as often as any other.
 _PRIOR_RATE, _PRIOR_WORDS = 0.003, 300
 _PRIOR_USES = 30
@@ -48,7 +49,11 @@ class Judge(nn.Module):
     @torch.no_grad()
     def log_ratios(self, clues: Clues) -> np.ndarray:
         """log P(clues | wrong) / P(clues | right) for each occurrence."""
-        logits = torch.cat([self(rows) for rows in as_table(clues).split(65_536)])
+        parts = (
+            {group: rows[start : start + _ROWS_AT_A_TIME] for group, rows in clues.items()}
+            for start in range(0, max(1, len(clues["data"])), _ROWS_AT_A_TIME)
+        )
+        logits = torch.cat([self(as_table(part)) for part in parts])
         return (logits - self.planted_rate.logit()).numpy()
 
 

@@ -85,7 +85,7 @@ class Occurrences:
         added = [word for word in (*THINGS, *offered) if _is_content(key_of(word))]
         terms = usage.terms(ranked[:LARGEST_VOCABULARY], added)
         checked = terms.column_of.keys() & set(ranked) - kept - _IRREFUTABLE
-        found = array("q")
+        found = array("i")
 
         def keys() -> Iterator[list[str]]:
             for pair, caption in enumerate(captions()):

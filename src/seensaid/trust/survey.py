@@ -97,9 +97,9 @@ def survey(
         of_rival=Sight(*of_rival),
         candidates=candidates,
         of_candidates=Sight(*of_candidates),
-        mean=Sight(*mean),
-        deviation=Sight(*deviation),
-        when_said=Sight(*when_said),
+        mean=Sight(*mean.astype(np.float32)),
+        deviation=Sight(*deviation.astype(np.float32)),
+        when_said=Sight(*when_said.astype(np.float32)),
         images_said=images_said,
     )
 

@@ -27,6 +27,10 @@ class Relatedness:
         same = (self.similarity > _NAMES_ABOVE) | np.outer(people, people) | np.eye(len(terms), dtype=bool)
         self.synonyms = csr_array(same).astype(np.float32)
 
+    def synonyms_of(self, column: int) -> list[int]:
+        bounds = self.synonyms.indptr
+        return list(self.synonyms.indices[bounds[column] : bounds[column + 1]].tolist())
+
     def named(self, said: csr_array) -> np.ndarray:
         """[rows, words]: whether the word or a synonym is said."""
         return (said @ self.synonyms).toarray() > 0

@@ -44,7 +44,13 @@ def seen_probabilities(survey: Survey, terms: Terms) -> np.ndarray:
 def distinct_claims(columns: np.ndarray, seen: np.ndarray, related: Relatedness) -> list[tuple[int, float]]:
     """One image's probable candidates, surest first, and one word for each thing."""
     claims: list[tuple[int, float]] = []
-    for candidate in np.argsort(-seen)[: int((seen > SEEN_ABOVE).sum())]:
-        if not any(related.synonyms[earlier, columns[candidate]] for earlier, _ in claims):
-            claims.append((int(columns[candidate]), float(seen[candidate])))
-    return claims[:_MOST_PER_IMAGE]
+    covered: set[int] = set()
+    for column, probability in sorted(
+        zip(columns.tolist(), seen.tolist(), strict=True), key=lambda each: -each[1]
+    ):
+        if probability <= SEEN_ABOVE or len(claims) == _MOST_PER_IMAGE:
+            break
+        if column not in covered:
+            claims.append((column, probability))
+            covered.update(related.synonyms_of(column))
+    return claims
