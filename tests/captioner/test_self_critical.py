@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 
 from seensaid.captioner import self_critical
+from seensaid.captioner.decoding import decode, search
 from seensaid.captioner.methods import METHODS
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.reward import CiderReward, Trust
-from seensaid.captioner.vocabulary import END, PAD, START, UNKNOWN
+from seensaid.captioner.vocabulary import END, PAD, START
 
 caption = st.lists(st.sampled_from([4, 5, 6, 20_003]), min_size=1, max_size=7).map(
     lambda words: [*words, END]
@@ -98,25 +99,33 @@ def test_nic_guesses_the_teacher_forced_word(network, source):
 
 def policy(network, visual, words):
     logits = network.output(network(network.encode(visual), torch.tensor([[START, *words]])))[0]
-    never = torch.isin(torch.arange(12), torch.tensor([PAD, START, UNKNOWN]))
-    return (logits / self_critical.TEMPERATURE).masked_fill(never, -math.inf).log_softmax(-1)
+    return logits.log_softmax(-1)
 
 
+@pytest.mark.parametrize(("beams", "max_words"), [(5, 4), (20, 1)])
 @torch.no_grad()
-def test_draws_follow_the_policy_and_stop_at_their_end(network, source):
-    drawn = self_critical.draw(network, network.encode(source[np.zeros(600, int)]), 4).flatten(0, 1)
-    assert torch.equal(drawn[:, 1:] == PAD, ((drawn == END).cumsum(1) > 0)[:, :-1])
-    first = drawn[:, 0].mode().values
-    expected = policy(network, source[np.zeros(1, int)], [first]).exp()
-    for shares, words in zip(expected, (drawn[:, 0], drawn[drawn[:, 0] == first, 1]), strict=True):
-        if words.any():
-            torch.testing.assert_close(words.bincount(minlength=12) / len(words), shares, atol=0.06, rtol=0)
+def test_every_beam_is_a_whole_caption_with_its_own_probability(network, source, beams, max_words):
+    network.output.bias[END] += 1.5
+    memory = network.encode(source[np.arange(3)])
+    captions, scores = search(network, memory, beams=beams, max_words=max_words, finish_all=True)
+    for image in range(3):
+        found = [[word for word in caption if word != PAD] for caption in captions[image].tolist()]
+        assert len(set(map(tuple, found))) == min(beams, 8)  # The vocabulary has eight words.
+        for words, score in zip(found, scores[image], strict=True):
+            assert END not in words[:-1] and (words[-1] == END or len(words) == max_words)
+            expected = policy(network, source[np.array([image])], words[:-1])[range(len(words)), words]
+            assert score.item() == pytest.approx(expected.sum().item(), abs=1e-3)
+        best = found[
+            np.argmax([score / len(words) for words, score in zip(found, scores[image], strict=True)])
+        ]
+        chosen = decode(network, memory, beams=beams, max_words=max_words, per_word=True)[image]
+        assert chosen == [word for word in best if word != END]
 
 
 def test_the_policy_loss_equals_equation_2s_estimate_written_out(network, source):
     drawn = [[[4, END], [5, 6, 7, END], [8, 9, END]], [[END], [4, 4, 4, 4], [6, END]]]
-    earned = torch.tensor([[1.0, 2, 6], [0, 3, 3]])
-    advantages = [[1 - 4, 2 - 3.5, 6 - 1.5], [-3, 1.5, 1.5]]
+    earned = torch.tensor([[1.0, 3, 5], [2.9, 2, 1.1]])
+    advantages = [[-2 / 2.1, 0, 2 / 2.1], [0.9, 0, -0.9]]
     expected = -sum(
         advantage * policy(network, source[np.array([n])], words[:-1])[range(len(words)), words].sum()
         for n in range(2)

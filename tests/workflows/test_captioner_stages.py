@@ -7,7 +7,6 @@ from safetensors.torch import load_file
 
 import seensaid
 from seensaid import InputError
-from seensaid.captioner import self_critical
 from seensaid.captioner.task import CaptionerTask
 from seensaid.features import regions
 
@@ -22,9 +21,8 @@ def described(folder):
     ("arch", "method"), [("aoanet", "nic"), ("rstnet", "robust"), ("dlct", "plain"), ("lstm", "robust")]
 )
 def test_each_architecture_is_saved_loaded_and_tuned(
-    arch, method, rooms, new_rooms, backbone, detector, tagger, tmp_path, monkeypatch
+    arch, method, rooms, new_rooms, backbone, detector, tagger, tmp_path
 ):
-    monkeypatch.setattr(self_critical, "TEMPERATURE", 2.0)  # Or a perfect model's draws would all tie.
     inputs = {"tagger": tagger} if arch == "lstm" else {"backbone": backbone, "grid": 2}
     inputs |= {"detector": detector} if arch == "dlct" else {}
     settings = BRIEF | {"epochs": 4, "learning_rate": 0.01, "val": new_rooms}

@@ -56,5 +56,6 @@ class Captioner:
     @torch.no_grad()
     def captions(self, source: VisualSource, beams: int) -> Iterator[str]:
         for visual in source.in_batches(max(1, _BEAMS_PER_BATCH // beams)):
-            found = decode(self.network, self.network.encode(visual), beams=beams, max_words=self.max_words)
+            memory, per_word = self.network.encode(visual), self.settings.self_critical
+            found = decode(self.network, memory, beams=beams, max_words=self.max_words, per_word=per_word)
             yield from map(self.vocabulary.decode, found)

@@ -52,7 +52,7 @@ def _seconds_a_step(study: NicStudy, run: Run) -> float:
             for shape in ((_USUAL_WIDTH,), (side**2, _USUAL_WIDTH), _USUAL_REGIONS)
         )
         source = VisualSource(pooled, grid, choose_device(study.study.device), regions)
-        # An untrained model never ends a caption, so its draws are cut at a usual length.
+        # An untrained model never ends a caption, so its beams are cut at a usual length.
         usual = int(np.percentile([len(each) + 1 for each in tokens], 75))
         captioner = Captioner(study.settings(run), Shape.of(source, side, len(vocabulary)), vocabulary, usual)
         task = (SelfCriticalTask if run.self_critical else CaptionerTask)(captioner, source, pairs, None)
