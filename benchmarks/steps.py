@@ -62,7 +62,7 @@ def main() -> None:
 
     tasks = {name: task_of(CaptionerTask, name) for name in ("plain", "nic")}
     tasks["second stage"] = second = task_of(SelfCriticalTask, "plain")
-    second.reward = partial(timed, "its reward", second.reward)
+    second._rewards = partial(timed, "its reward", second._rewards)
     optimizer = torch.optim.AdamW(captioner.network.parameters(), lr=1e-9, fused=True)
 
     def step(task: CaptionerTask, batch: np.ndarray) -> float:

@@ -11,16 +11,19 @@ from seensaid.captioner.architectures import Architecture
 from seensaid.captioner.decoding import search
 from seensaid.captioner.model import Captioner
 from seensaid.captioner.pairs import Batch, TrainingPairs
-from seensaid.captioner.reward import CiderReward
+from seensaid.captioner.reward import CiderReward, Trust
 from seensaid.captioner.task import CaptionerTask, References
-from seensaid.captioner.vocabulary import PAD
+from seensaid.captioner.vocabulary import END, PAD
 from seensaid.training import Schedule, Visual, VisualSource
 
-SCHEDULE = Schedule(epochs=3, batch_size=96, learning_rate=2e-4, weight_decay=0.0)
+# On 7,000 images, three epochs gained half as much as one: the model learnt its references by heart.
+SCHEDULE = Schedule(epochs=1, batch_size=96, learning_rate=2e-4, weight_decay=0.0)
 BEAMS = 5
 _MOST_REFERENCES = 50
 # Each image teaches about as much, unless its beams earn nearly the same.
 _LEAST_SPREAD = 0.1
+# Counting the end token stops "with a". Counting it in full rewards stock endings that CIDEr does not.
+_SHARE_OF_END = 0.3
 
 
 class SelfCriticalTask(CaptionerTask):
@@ -51,11 +54,20 @@ class SelfCriticalTask(CaptionerTask):
                 found, _ = search(model, memory, beams=BEAMS, max_words=longest, finish_all=True)
                 trust = self.method.trust(model, written, done)
             torch.clear_autocast_cache()  # Older torch would reuse the weights that it cast with no gradient.
-            rewards = torch.from_numpy(self.reward(found, written.labels, written.owners, trust))
-            rewards = rewards.float().to(found.device)
+            rewards = torch.from_numpy(self._rewards(found, written, trust)).float().to(found.device)
             surrogate = policy_loss(model, written.visual, found, rewards)
         # The surrogate's own value says nothing, so the curve shows Eq. 2's: minus the mean reward.
         return surrogate - surrogate.detach() - rewards.mean()
+
+    def _rewards(self, found: Tensor, written: Batch, trust: Trust) -> np.ndarray:
+        with_end = self.reward(found, written.labels, written.owners, trust)
+        trust = trust._replace(guesses=None if trust.guesses is None else _without_end(trust.guesses))
+        as_scored = self.reward(_without_end(found), _without_end(written.labels), written.owners, trust)
+        return _SHARE_OF_END * with_end + (1 - _SHARE_OF_END) * as_scored
+
+
+def _without_end(tokens: Tensor) -> Tensor:
+    return tokens.masked_fill(tokens == END, PAD)
 
 
 def policy_loss(model: Architecture, visual: Visual, found: Tensor, rewards: Tensor) -> Tensor:
