@@ -102,4 +102,5 @@ def _join() -> Team:
         distributed.init_process_group(timeout=_PATIENCE)
         atexit.register(distributed.destroy_process_group)
     group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+    assert isinstance(group, distributed.ProcessGroup)
     return Team(distributed.get_rank(), distributed.get_world_size(), group)

@@ -63,6 +63,7 @@ def _prepare(backbone: Backbone, saved: Path | None) -> _Tokens:
 def _read(saved: Path) -> _Tokens:
     tokenizer = Tokenizer.from_file(str(saved))
     settings = tokenizer.padding
+    assert settings is not None
     tokenizer.no_padding()
     return _Tokens(lambda text: tokenizer.encode(text).ids, settings["pad_id"], settings["length"])
 

@@ -22,7 +22,8 @@ _THREADS = 2  # Each may hold a huge image.
 def read_pictures(dataset: Dataset, positions: Iterable[int]) -> dict[int, dict[str, str]]:
     """For the images of those pairs, by their index: a `thumbnail`, or the `fault` that prevents one."""
     indices = sorted({int(dataset.image_index[position]) for position in positions})
-    contents, pictures = dataset.read_images(indices), []
+    contents = dataset.read_images(indices)
+    pictures: list[dict[str, str]] = []
     with ThreadPoolExecutor(_THREADS) as pool:
         while batch := list(islice(contents, 8 * _THREADS)):
             pictures += pool.map(_picture, batch)
