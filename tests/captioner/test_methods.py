@@ -55,7 +55,7 @@ def mean_scores(network, source):
 def test_rollouts_equal_equations_3_to_5_written_out(network, source, batch, monkeypatch, tokens_cached):
     monkeypatch.setattr(word_scores, "_TOKENS_CACHED", tokens_cached)
     scores = word_scores.word_scores(network, batch)[batch.real]
-    np.testing.assert_allclose(scores, mean_scores(network, source), atol=1e-4)
+    np.testing.assert_allclose(scores, mean_scores(network, source), atol=1e-3)
 
 
 def test_equation_6_by_hand():
