@@ -92,3 +92,10 @@ def test_the_cache_is_listed_and_cleared_and_nothing_else_is(command, rooms, bac
     assert "-float" in command("cache", "--cache", cache)[1]
     assert "removed" in command("cache", "--clear", "--cache", cache)[1]
     assert [path.name for path in cache.iterdir()] == ["mine"]
+
+
+def test_training_prints_nothing_after_its_last_message(rooms, backbone, tmp_path):
+    out = tmp_path / "tagger"
+    arguments = ["train", "tagger", rooms, "--backbone", backbone, "--epochs", "1", "--out", out]
+    ran = subprocess.run([sys.executable, "-m", "seensaid", *arguments], capture_output=True, text=True)
+    assert ran.stderr.splitlines()[-1] == f"Saved the tagger in {out}"

@@ -24,9 +24,15 @@ def _start_arrow_without_pandas() -> None:
     sys.meta_path.remove(_NoPandas)
 
 
+def _spare_last_collection() -> None:
+    """It walks all of torch. But triton, which torch's optimisers load, reports leaks without it."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def run() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Spares the last collection, which walks all of torch.
+    atexit.register(_spare_last_collection)
     if sys.argv[1:2] in (["score"], ["audit"]):
         _start_arrow_without_pandas()
     from seensaid.cli import main
