@@ -20,7 +20,7 @@ from bare_loop import BareLoop
 from seensaid.base import defaults
 from seensaid.data import read_dataset
 from seensaid.features import Encoder
-from seensaid.trust.search import unit
+from seensaid.features.search import unit
 
 
 def compare(name: str, *contenders: Callable[[], np.ndarray]) -> None:

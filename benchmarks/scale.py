@@ -40,12 +40,12 @@ def fill(folder: Path, pairs: int, pairs_only: bool) -> None:
     import pyarrow.parquet as pq
     import torch
 
+    from seensaid.auditing.everyday import THINGS
+    from seensaid.auditing.sight import PROMPT
     from seensaid.features import Encoder
     from seensaid.features.cells import CellReader
+    from seensaid.features.search import unit
     from seensaid.features.store import KEY, Store, content_key
-    from seensaid.trust.everyday import THINGS
-    from seensaid.trust.search import unit
-    from seensaid.trust.sight import PROMPT
 
     encoder, rng = Encoder(cache=folder / "cache"), np.random.default_rng(0)
     things = sorted(THINGS)

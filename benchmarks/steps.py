@@ -19,13 +19,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from seensaid.captioner.loading import load_captioner
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.self_critical import SelfCriticalTask
 from seensaid.captioner.task import SCHEDULE, CaptionerTask
 from seensaid.captioner.vocabulary import caption_tokens
 from seensaid.data import read_dataset
-from seensaid.workflows.encoded import EncodedPairs
-from seensaid.workflows.models import load_captioner
+from seensaid.training.encoded import EncodedPairs
 
 
 def main() -> None:

@@ -22,18 +22,18 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 import seensaid
+from seensaid.auditing.assessment import Assessor
+from seensaid.auditing.clues import GROUPS
+from seensaid.auditing.constants import PATH, Constants
+from seensaid.auditing.judge import Judge, as_table
+from seensaid.auditing.mixture import Bell, CosineScale
+from seensaid.auditing.rewrites import inflected, most_doubted
+from seensaid.auditing.words import WordTrust
 from seensaid.data import Dataset, read_dataset
 from seensaid.features import Encoder
+from seensaid.tagger.loading import load_tagger
 from seensaid.training import seeded
-from seensaid.trust.clues import GROUPS
-from seensaid.trust.constants import PATH, Constants
-from seensaid.trust.judge import Judge, as_table
-from seensaid.trust.mixture import Bell, CosineScale
-from seensaid.trust.rewrites import inflected, most_doubted
-from seensaid.trust.words import WordTrust
-from seensaid.workflows.assessment import Assessor
-from seensaid.workflows.encoded import EncodedPairs
-from seensaid.workflows.models import load_tagger
+from seensaid.training.encoded import EncodedPairs
 
 SET_ASIDE = 2500
 # Images, captions an image, share of captions with a planted word, whether all images share a subject.

@@ -10,9 +10,9 @@ import seensaid
 from seensaid.data import read_dataset
 from seensaid.experiments.scenes import Scene
 from seensaid.features import Encoder
+from seensaid.features.search import unit
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import ImageTower
-from seensaid.trust.search import unit
 
 PHOTOS = SHARED / "coco10k" / "captions_val.json"
 needs_photos = pytest.mark.skipif(not PHOTOS.exists(), reason="needs the COCO sample")

@@ -6,10 +6,13 @@ import seensaid
 LAYERS = [
     {"base"},
     {"data"},
-    {"features", "training", "metrics"},
-    {"trust"},
-    {"tagger", "captioner", "review"},
-    {"workflows"},
+    {"language"},
+    {"features", "metrics", "findings"},
+    {"training"},
+    {"auditing"},
+    {"tagger", "cleaning"},
+    {"captioner", "reviewing"},
+    {"api"},
     {"experiments"},
     {"cli"},
 ]
@@ -24,5 +27,5 @@ def test_imports_point_down():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("seensaid"):
                 package = (node.module + "." + node.names[0].name).split(".")[1]
                 imports.add((path.relative_to(root).parts[0], package))
-    assert ("workflows", "trust") in imports
+    assert ("api", "auditing") in imports
     assert [(a, b) for a, b in imports if a != b and height[a] <= height[b]] == []

@@ -10,35 +10,35 @@ from typing import TYPE_CHECKING, Any
 from seensaid.base.errors import InputError
 
 if TYPE_CHECKING:
+    from seensaid.api.auditing import audit
+    from seensaid.api.caching import cache
+    from seensaid.api.cleaning import clean
+    from seensaid.api.corruption import corrupt
+    from seensaid.api.evaluation import evaluate
+    from seensaid.api.inspection import inspect
+    from seensaid.api.prediction import caption, tag
+    from seensaid.api.scoring import score
+    from seensaid.captioner.train import train_captioner
     from seensaid.experiments.demonstration import demo
     from seensaid.experiments.reproduction import reproduce
-    from seensaid.review import Audit
-    from seensaid.workflows.auditing import audit
-    from seensaid.workflows.caching import cache
-    from seensaid.workflows.captioner_training import train_captioner
-    from seensaid.workflows.cleaning import clean
-    from seensaid.workflows.corruption import corrupt
-    from seensaid.workflows.evaluation import evaluate
-    from seensaid.workflows.inspection import inspect
-    from seensaid.workflows.prediction import caption, tag
-    from seensaid.workflows.scoring import score
-    from seensaid.workflows.tagger_training import train_tagger
+    from seensaid.findings.folder import Audit
+    from seensaid.tagger.train import train_tagger
 
 _MODULES = {
-    "Audit": "review",
-    "audit": "workflows.auditing",
-    "clean": "workflows.cleaning",
-    "cache": "workflows.caching",
-    "caption": "workflows.prediction",
-    "corrupt": "workflows.corruption",
+    "Audit": "findings.folder",
+    "audit": "api.auditing",
+    "clean": "api.cleaning",
+    "cache": "api.caching",
+    "caption": "api.prediction",
+    "corrupt": "api.corruption",
     "demo": "experiments.demonstration",
-    "evaluate": "workflows.evaluation",
-    "inspect": "workflows.inspection",
+    "evaluate": "api.evaluation",
+    "inspect": "api.inspection",
     "reproduce": "experiments.reproduction",
-    "score": "workflows.scoring",
-    "tag": "workflows.prediction",
-    "train_captioner": "workflows.captioner_training",
-    "train_tagger": "workflows.tagger_training",
+    "score": "api.scoring",
+    "tag": "api.prediction",
+    "train_captioner": "captioner.train",
+    "train_tagger": "tagger.train",
 }
 
 __all__ = [

@@ -12,8 +12,8 @@ from tiny import TEXT_LENGTH, draw_room, save_backbone, write_rooms
 from seensaid import InputError
 from seensaid.data import read_dataset
 from seensaid.features import Encoder, runners, towers
+from seensaid.features.search import unit
 from seensaid.features.text import TextInputs
-from seensaid.trust.search import unit
 
 
 @pytest.fixture

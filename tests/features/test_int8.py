@@ -9,10 +9,10 @@ from torch import nn
 from seensaid.data import read_dataset
 from seensaid.features import Encoder, integer_layers, openvino_runner
 from seensaid.features.backbone import Backbone
+from seensaid.features.search import unit
 from seensaid.features.sinks import SinklessTextTower
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import TextTower
-from seensaid.trust.search import unit
 
 pytestmark = pytest.mark.skipif(not openvino_runner.is_installed(), reason="needs an x86-64 CPU")
 

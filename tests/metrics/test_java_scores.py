@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
+from seensaid.api.scoring import score
 from seensaid.cli.scoring import print_scores
-from seensaid.workflows.scoring import score
 
 CANDIDATES = ["Two kids ride bikes down a hill", "a red bus", "", "un café noir"]
 REFERENCES = [

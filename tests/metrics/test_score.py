@@ -8,9 +8,9 @@ import typer
 from typer.testing import CliRunner
 
 from seensaid import InputError
+from seensaid.api.scoring import score
 from seensaid.cli import scoring as command
 from seensaid.metrics import caption_scores
-from seensaid.workflows.scoring import score
 
 CANDIDATES = ["a red bus on a street", "two dogs play in snow", "a man rides a horse"]
 REFERENCES = [
@@ -108,9 +108,7 @@ def test_resamples_must_be_positive(coco_files):
 
 
 def test_scoring_does_not_import_torch(coco_files):
-    program = (
-        "import sys; from seensaid.workflows.scoring import score; score(*sys.argv[1:]); print(*sys.modules)"
-    )
+    program = "import sys; from seensaid.api.scoring import score; score(*sys.argv[1:]); print(*sys.modules)"
     files = coco_files(CANDIDATES, REFERENCES)
     modules = subprocess.check_output([sys.executable, "-c", program, *files], text=True).split()
     assert "numpy" in modules and "torch" not in modules

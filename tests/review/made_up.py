@@ -7,7 +7,10 @@ from pathlib import Path
 from PIL import Image
 
 from seensaid.data import read_dataset
-from seensaid.review import Audit, AuditFacts, Finding, write_audit
+from seensaid.findings.folder import Audit
+from seensaid.findings.record import Finding
+from seensaid.findings.summary import AuditFacts
+from seensaid.reviewing.writing import write_audit
 
 MARKUP = '</script><!-- <img src=x onerror="document.title=1"> &amp; {{ 7*7 }}'
 

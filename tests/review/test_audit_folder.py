@@ -8,7 +8,9 @@ import pytest
 from review.made_up import FINDINGS, audit_of, contents, finding, write_pairs
 
 from seensaid import InputError
-from seensaid.review import Audit, report, shortlist, summary
+from seensaid.findings import summary
+from seensaid.findings.folder import Audit
+from seensaid.reviewing import report, shortlist
 
 
 def cards_in(audit):

@@ -9,10 +9,10 @@ from review.made_up import FINDINGS, MARKUP, audit_of, contents, finding, write_
 from typer.testing import CliRunner
 
 from seensaid import InputError
+from seensaid.api.cleaning import clean
 from seensaid.cli import cleaning as command
 from seensaid.data import read_dataset
-from seensaid.review import Audit
-from seensaid.workflows.cleaning import clean
+from seensaid.findings.folder import Audit
 
 VERSION_1 = Path(__file__).parent / "version1"
 

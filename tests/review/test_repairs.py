@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from review.made_up import finding
 
-from seensaid.review.repairs import with_words_added, with_words_fixed
+from seensaid.cleaning.edits import with_words_added, with_words_fixed
 
 
 @pytest.mark.parametrize(

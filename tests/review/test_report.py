@@ -10,8 +10,8 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-from seensaid.review import shortlist
-from seensaid.workflows.cleaning import clean
+from seensaid.api.cleaning import clean
+from seensaid.reviewing import shortlist
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "

@@ -3,13 +3,13 @@ import pytest
 import torch
 from scipy.sparse import csr_array
 
+from seensaid.features.search import unit
 from seensaid.tagger import build_tagger
 from seensaid.tagger.images import TaggedImages, Votes
 from seensaid.tagger.model import TaggerSettings
 from seensaid.tagger.task import TaggerTask
 from seensaid.tagger.text_side import word_vectors
 from seensaid.training import Schedule, VisualSource, fit
-from seensaid.trust.search import unit
 
 WIDTH = 32
 CUP, CUPS, TRIGGER, DOG = range(4)

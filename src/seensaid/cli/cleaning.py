@@ -9,7 +9,7 @@ from typer import Option
 from seensaid.cli import options
 
 if TYPE_CHECKING:
-    from seensaid.workflows.cleaning import Cleaning
+    from seensaid.api.cleaning import Cleaning
 
 
 def clean(
@@ -34,7 +34,7 @@ def clean(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a copy of a dataset without its mismatched and faulty pairs."""
-    from seensaid.workflows import cleaning
+    from seensaid.api import cleaning
 
     result = cleaning.clean(
         data,

@@ -22,7 +22,7 @@ def inspect(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Say how a dataset is read. Loads no model."""
-    from seensaid.workflows import inspection
+    from seensaid.api import inspection
 
     result = inspection.inspect(
         data, images=images, split=split, image_column=image_column, caption_column=caption_column

@@ -31,7 +31,7 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score captions against references with BLEU, ROUGE-L and CIDEr-D."""
-    from seensaid.workflows import scoring
+    from seensaid.api import scoring
 
     result = scoring.score(
         candidates,

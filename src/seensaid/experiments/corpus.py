@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from seensaid.auditing.everyday import PEOPLE
 from seensaid.base.errors import InputError
 from seensaid.base.files import write_json
 from seensaid.data import Dataset, ReadOptions, read_dataset
 from seensaid.data.lexicon import plural
 from seensaid.data.objects import read_objects
-from seensaid.trust.everyday import PEOPLE
 
 _MARKS_OF_A_CORPUS = (
     "captions_train.json",

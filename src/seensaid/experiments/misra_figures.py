@@ -17,7 +17,7 @@ from seensaid.data.words import Mentions, caption_terms
 from seensaid.experiments.misra_tables import LATENT, PLAIN, ROBUST
 from seensaid.experiments.results import Result, Row, Table, save_figure
 from seensaid.experiments.study import Predictions, Study
-from seensaid.workflows.tagger_evaluation import Classes
+from seensaid.tagger.evaluation import Classes
 
 _CLASSES_SHOWN = 20
 _COCO_SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}

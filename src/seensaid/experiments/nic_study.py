@@ -16,7 +16,9 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import read_json, write_json
 from seensaid.base.progress import log
 from seensaid.captioner.architectures import ARCHITECTURES
+from seensaid.captioner.loading import CaptionerInputs, load_captioner
 from seensaid.captioner.model import CaptionerSettings
+from seensaid.captioner.run import CaptionerRun, default_schedule
 from seensaid.data import Dataset, noise
 from seensaid.data.objects import read_objects
 from seensaid.experiments.corpus import Corpus
@@ -24,9 +26,7 @@ from seensaid.experiments.nic_words import record_word_scores
 from seensaid.experiments.study import Study
 from seensaid.features import Detector, Encoder
 from seensaid.training import ModelFolder, Schedule
-from seensaid.workflows.captioner_run import CaptionerRun, default_schedule
-from seensaid.workflows.encoded import EncodedPairs
-from seensaid.workflows.models import CaptionerInputs, load_captioner
+from seensaid.training.encoded import EncodedPairs
 
 
 class Scale(NamedTuple):

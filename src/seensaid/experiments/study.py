@@ -6,16 +6,16 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seensaid.api.evaluation import evaluate
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
+from seensaid.captioner.train import train_captioner
 from seensaid.experiments.corpus import Corpus, write_category_words
+from seensaid.tagger.loading import load_tagger
 from seensaid.tagger.model import Logits
-from seensaid.workflows.captioner_training import train_captioner
-from seensaid.workflows.encoded import EncodedPairs
-from seensaid.workflows.evaluation import evaluate
-from seensaid.workflows.models import load_tagger
-from seensaid.workflows.tagger_training import train_tagger
+from seensaid.tagger.train import train_tagger
+from seensaid.training.encoded import EncodedPairs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from seensaid.auditing.sight import PROMPT, TEMPERATURE
 from seensaid.base.devices import mixed_precision
 from seensaid.data.lexicon import is_noun
+from seensaid.features.search import Vectors, unit
 from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.model import TaggerSettings
 from seensaid.training import Visual
-from seensaid.trust.search import Vectors, unit
-from seensaid.trust.sight import PROMPT, TEMPERATURE
 
 # A word is as likely there as not when it takes this log share of some cell from the everyday things.
 _EVEN_SHARE, _STEEPNESS = -1.8, 1.5

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -102,6 +104,16 @@ class ModelFolder:
         if kind not in (None, model.kind):
             raise InputError(f"{self.path} is a {model.kind}. Give a folder from `seensaid train {kind}`.")
         return model
+
+    @contextmanager
+    def consistent(self) -> Iterator[None]:
+        """Around the building of a network from `model.json` and the loading of its weights."""
+        try:
+            yield
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"{self.path}: model.json does not describe its weights. Restore both from the same run."
+            ) from error
 
     def fingerprint(self) -> str:
         with self._weights.open("rb") as file:

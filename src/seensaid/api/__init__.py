@@ -1,0 +1,1 @@
+"""The public functions. Each checks its options and calls the packages below."""

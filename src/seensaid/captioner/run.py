@@ -1,0 +1,78 @@
+"""One stage of a captioner's training, on data that is already encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+
+from seensaid.captioner import self_critical, task
+from seensaid.captioner.architectures import Shape
+from seensaid.captioner.loading import CaptionerInputs
+from seensaid.captioner.methods import METHODS
+from seensaid.captioner.model import Captioner, CaptionerSettings
+from seensaid.captioner.pairs import TrainingPairs
+from seensaid.captioner.robust_pairs import robust_pairs
+from seensaid.captioner.task import CaptionerTask, References
+from seensaid.captioner.vocabulary import Vocabulary, caption_tokens
+from seensaid.tagger.loading import LoadedTagger
+from seensaid.training import ModelFolder, SavedModel, Schedule, VisualSource, seeded
+from seensaid.training.encoded import EncodedPairs, fingerprint
+
+# The wider, deeper networks are given the usual Transformer's pace. This is not measured.
+_PACE_OF_PAPER_SIZE = 0.25
+
+
+def default_schedule(settings: CaptionerSettings) -> Schedule:
+    usual = self_critical.SCHEDULE if settings.self_critical else task.SCHEDULE
+    pace = _PACE_OF_PAPER_SIZE if settings.size == "paper" else 1
+    return replace(usual, learning_rate=pace * usual.learning_rate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptionerRun:
+    settings: CaptionerSettings
+    schedule: Schedule
+    inputs: CaptionerInputs
+    first_stage: Captioner | None = None
+    advisor: LoadedTagger | None = None
+    """Helps the robust method to weigh words."""
+    builds_on: tuple[ModelFolder, ...] = ()
+    """The folders of those two. A run resumes only if they are unchanged."""
+    watch: Callable[[CaptionerTask, float], None] | None = None
+    """Called after each epoch, with the share of training so far."""
+
+    def train(
+        self, folder: ModelFolder, train: EncodedPairs, validation: EncodedPairs | None, overwrite: bool
+    ) -> None:
+        tokens = [caption_tokens(caption) for caption in train.dataset.captions.to_pylist()]
+        vocabulary = self.first_stage.vocabulary if self.first_stage else Vocabulary.build(tokens)
+        if METHODS[self.settings.method].weighs_pairs:
+            pairs = robust_pairs(train, tokens, vocabulary, self.advisor, self.schedule.seed)
+        else:
+            pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
+        source = self.inputs.of_pairs(train).kept_on_device()
+        captioner = self._captioner(source, vocabulary, pairs)
+        references = (
+            References(self.inputs.of_pairs(validation), validation.references()) if validation else None
+        )
+        kind = self_critical.SelfCriticalTask if self.first_stage else CaptionerTask
+        training = kind(captioner, source, pairs, references)
+        training.watch = self.watch
+        detector = {"detector": asdict(self.inputs.detector.signature)} if self.inputs.detector else {}
+        saved = SavedModel(
+            kind="captioner",
+            signature=asdict(self.inputs.encoder.signature),
+            settings=captioner.stored_settings() | detector,
+            vocabulary=vocabulary.words,
+        )
+        data = fingerprint(train, validation) + "".join(each.fingerprint() for each in self.builds_on)
+        tagger = self.inputs.tagger.folder if self.inputs.tagger else None
+        folder.train(training, self.schedule, saved, data=data, overwrite=overwrite, tagger=tagger)
+
+    def _captioner(self, source: VisualSource, vocabulary: Vocabulary, pairs: TrainingPairs) -> Captioner:
+        if self.first_stage:
+            self.first_stage.settings = self.settings
+            return self.first_stage
+        shape = Shape.of(source, self.inputs.encoder.signature.grid, len(vocabulary))
+        with seeded(self.schedule.seed):
+            return Captioner(self.settings, shape, vocabulary, max_words=pairs.longest)

@@ -1,0 +1,1 @@
+"""What `clean` does with findings: which pairs it drops, and how it edits captions."""

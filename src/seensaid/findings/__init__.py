@@ -1,0 +1,1 @@
+"""What an audit stores: findings, issue types, the summary, and a reviewer's decisions."""

@@ -1,0 +1,47 @@
+"""The one table of issue types. The summary, the report and `clean` read it, and know no check by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from seensaid.base.choices import require_choice
+from seensaid.base.errors import InputError
+
+
+@dataclass(frozen=True)
+class Issue:
+    """Something that can be wrong with a pair. A check raises it with a column of this name."""
+
+    name: str
+    text: str
+    """Follows a count of pairs: "3 with a wrong word"."""
+    action: Literal["keep", "drop"] = "keep"
+    """What `clean` does unless it is told otherwise."""
+    tab: str = "Other"
+    """The title of the report's tab that lists it."""
+    is_warning: bool = False
+    """Whether a finding lists it under `warnings`, and not under `issues`."""
+
+    def __post_init__(self) -> None:
+        require_choice("action", self.action, ("keep", "drop"))
+        if not self.name.isidentifier():
+            raise InputError(f"{self.name!r} cannot name an issue. Use letters, digits and underscores.")
+
+
+ISSUES = (
+    Issue("mismatched", "mismatched", "drop", "Mismatched"),
+    Issue("wrong_word", "with a wrong word", "keep", "Wrong word"),
+    Issue("unreadable_image", "with an unreadable image", "drop", "Faulty"),
+    Issue("missing_image", "with a missing image", "drop", "Faulty"),
+    Issue("empty_caption", "with no caption", "drop", "Faulty"),
+)
+
+
+def issue_types(summary: Mapping[str, Any]) -> dict[str, Issue]:
+    """The table, followed by the rows that a user's checks added in the audit with this summary."""
+    table = {issue.name: issue for issue in ISSUES}
+    return table | {
+        row["name"]: Issue(**row) for row in summary.get("issue_types", ()) if row["name"] not in table
+    }

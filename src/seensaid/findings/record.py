@@ -1,0 +1,71 @@
+"""What an audit says about one pair: a row of `findings.jsonl`."""
+
+from typing import NotRequired, TypedDict
+
+MISMATCH_BELOW = 0.5
+WRONG_WORD_BELOW = 0.5
+
+FAULTS = ("unreadable_image", "missing_image", "empty_caption")
+"""A pair with one of these issues reaches no check."""
+
+
+class WordFinding(TypedDict):
+    text: str
+    start: int
+    """With `end`, offsets into the caption in code points."""
+    end: int
+    reliability: float | None
+    instead: str | None
+    """A likelier word, where this one is wrong."""
+
+
+class SentenceFinding(TypedDict):
+    start: int
+    end: int
+    reliability: float | None
+
+
+class Unsaid(TypedDict):
+    word: str
+    seen: float
+
+
+class Finding(TypedDict):
+    """Probabilities run from 0 to 1, and high is good. What was not computed is None."""
+
+    id: str
+    image: str
+    caption: str
+    match: float | None
+    similarity: float | None
+    words: list[WordFinding] | None
+    unsaid: list[Unsaid] | None
+    issues: list[str]
+    # Audits from seensaid 0.1 lack the rest.
+    language: NotRequired[str | None]
+    sentences: NotRequired[list[SentenceFinding] | None]
+    warnings: NotRequired[list[str]]
+    duplicate_of: NotRequired[str | None]
+
+
+def flags(finding: Finding) -> list[str]:
+    """Its issues, then its warnings."""
+    return [*finding["issues"], *finding.get("warnings", ())]
+
+
+def doubted_words(finding: Finding) -> list[WordFinding]:
+    return [
+        word
+        for word in finding["words"] or ()
+        if word["reliability"] is not None and word["reliability"] < WRONG_WORD_BELOW
+    ]
+
+
+def wrong_words(finding: Finding) -> list[WordFinding]:
+    """In a caption of another image, no single word is to blame."""
+    return doubted_words(finding) if "wrong_word" in finding["issues"] else []
+
+
+def omissions(finding: Finding) -> list[Unsaid]:
+    """Only a caption that fits its image can be said to leave something out."""
+    return (finding["unsaid"] or []) if set(finding["issues"]) <= {"wrong_word"} else []

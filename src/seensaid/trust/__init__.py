@@ -1,1 +1,0 @@
-"""How far to trust a pair and its words. Arrays in, arrays out."""
