@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from seensaid.cleaning.denials import denied_things, thing_of
 from seensaid.data.words import looks_like_tags
 from seensaid.findings.record import Finding, WordFinding, omissions, wrong_words
 
 _ARTICLE_AT_END = re.compile(r"(?<![\w-])(an?)(\s+)\Z", re.IGNORECASE)
 _VOWEL_SOUND = re.compile(r"(?!uni(?![dmn])|u[kst][aeiou]|ur[ai]|eu|ewe|one\b)[aeiou]|hour|hon[eo][sru]|heir")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)]*\Z")
+_UNDERSCORE_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
+_SPACE_BETWEEN_WORDS = re.compile(r"(?<=\w) (?=\w)")
 
 
 class Piece(NamedTuple):
@@ -34,30 +37,69 @@ def split_caption(caption: str, words: Iterable[WordFinding]) -> Iterator[Piece]
     yield Piece(caption[done:], None, None)
 
 
-def with_words_fixed(finding: Finding) -> str:
-    pieces = split_caption(finding["caption"], wrong_words(finding))
+def with_words_fixed(finding: Finding, is_tag_list: bool = False) -> str:
+    caption, words = finding["caption"], wrong_words(finding)
+    if is_tag_list:
+        words = [{**word, "instead": spelled_like(caption, word["instead"] or "") or None} for word in words]
+    pieces = split_caption(caption, words)
     return "".join(fixed or lead + (word["text"] if word else "") for lead, word, fixed in pieces)
 
 
-def words_to_add(finding: Finding) -> list[str]:
-    """What is unsaid, less what is offered in place of a wrong word, which would then be said twice."""
+def words_to_add(finding: Finding, min_seen: float = 0, is_tag_list: bool = False) -> list[str]:
+    """What is unsaid, less what the caption denies and what is offered in place of a wrong word."""
+    caption = finding["caption"]
     offered = {word["instead"] for word in wrong_words(finding)}
-    return [item["word"] for item in omissions(finding) if item["word"] not in offered]
+    words = [each["word"] for each in omissions(finding) if each["seen"] >= min_seen]
+    denied = denied_things(caption) if words else set()
+    words = [word for word in words if word not in offered and thing_of(word) not in denied]
+    if not holds_tags(caption, is_tag_list):
+        return words
+    listed = {tag_key(tag) for tag in caption.split(",")}
+    return [spelled_like(caption, word) for word in words if tag_key(word) not in listed]
 
 
 def with_words_added(caption: str, words: list[str], is_tag_list: bool) -> str:
     opening, closing = frame_for_added_words(caption, is_tag_list)
-    return caption.rstrip() + opening + ", ".join(words) + closing if words else caption
+    separator = _tag_separator(caption) if holds_tags(caption, is_tag_list) else ", "
+    return caption.rstrip() + opening + separator.join(words) + closing if words else caption
 
 
 def frame_for_added_words(caption: str, is_tag_list: bool) -> tuple[str, str]:
     """What goes before and after them. A bare list is grammatical whatever kind of word it holds."""
     caption = caption.rstrip()
     if caption.endswith(","):
-        return " ", ""
-    if is_tag_list or looks_like_tags(caption):
-        return ", ", ""
+        return _tag_separator(caption[:-1]).removeprefix(","), ""
+    if holds_tags(caption, is_tag_list):
+        return _tag_separator(caption), ""
     return ("" if _SENTENCE_END.search(caption) else ".") + " Also visible: ", "."
+
+
+def holds_tags(caption: str, is_tag_list: bool) -> bool:
+    return is_tag_list or looks_like_tags(caption)
+
+
+def tag_key(tag: str) -> str:
+    """The same for every spelling of a tag."""
+    return " ".join(tag.lower().replace("_", " ").split())
+
+
+def spelled_like(tags: str, tag: str) -> str:
+    """`tag` with the list's way of joining words, and its letter case."""
+    underscores, spaces = (
+        len(each.findall(tags)) for each in (_UNDERSCORE_BETWEEN_WORDS, _SPACE_BETWEEN_WORDS)
+    )
+    if underscores != spaces:
+        tag = ("_" if underscores > spaces else " ").join(tag.replace("_", " ").split())
+    if tags.isupper():
+        return tag.upper()
+    initials = [letter for each in tags.split(",") if (letter := each.strip()[:1]).isalpha()]
+    if len(initials) > 1 and all(map(str.isupper, initials)):
+        return tag.title() if tags.istitle() else tag[:1].upper() + tag[1:]
+    return tag
+
+
+def _tag_separator(tags: str) -> str:
+    return "," if "," in tags and ", " not in tags else ", "
 
 
 def _replaced(lead: str, old: str, new: str, *, shouted: bool, opens: bool) -> str:

@@ -6,24 +6,40 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from seensaid.cleaning.options import MIN_SEEN
 from seensaid.cli import options
 
 if TYPE_CHECKING:
-    from seensaid.api.cleaning import Cleaning
+    from seensaid.cleaning.run import Cleaning
 
 
 def clean(
     data: options.Data,
     findings: Annotated[Path, Option(help="The folder that audit wrote for this dataset.")],
-    out: Annotated[str, Option(metavar="PATH", help="Where to write the copy, in the dataset's own format.")],
+    out: Annotated[
+        str | None, Option(metavar="PATH", help="Where to write the copy, in the dataset's own format.")
+    ] = None,
     decisions: Annotated[Path | None, Option(help="Decisions exported from the report.")] = None,
+    drop: Annotated[
+        list[str] | None,
+        Option(metavar="NAME,…", help="Also drop pairs with these warnings or issues, as duplicate,blurry."),
+    ] = None,
     min_match: Annotated[
         float | None, Option(help="Drop pairs whose match is under this. [default: 0.5]")
     ] = None,
+    keep_best: Annotated[
+        float | None, Option(metavar="SHARE", help="Keep this share of the pairs, those that match best.")
+    ] = None,
+    drop_sentences: Annotated[
+        bool, Option("--drop-sentences", help="Remove false sentences, and keep the rest of the caption.")
+    ] = False,
     fix_words: Annotated[
-        bool, Option("--fix-words", help="Put likelier words in place of wrong ones.")
+        bool, Option("--fix-words", help="Put likelier words in place of wrong ones; remove absent tags.")
     ] = False,
     append_unsaid: Annotated[bool, Option("--append-unsaid", help="Add what is seen but not named.")] = False,
+    min_seen: Annotated[
+        float | None, Option(help=f"Add only what is seen with this probability. [default: {MIN_SEEN}]")
+    ] = None,
     ids_only: Annotated[bool, Option("--ids-only", help="Write only the kept ids, one a line.")] = False,
     changes: Annotated[Path | None, Option(help="List the changes in this CSV file, not on screen.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the changes and write nothing.")] = False,
@@ -33,7 +49,7 @@ def clean(
     caption_column: options.CaptionColumn = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a copy of a dataset without its mismatched and faulty pairs."""
+    """Write a copy of a dataset without its mismatched and faulty pairs, and repair captions."""
     from seensaid.api import cleaning
 
     result = cleaning.clean(
@@ -41,9 +57,13 @@ def clean(
         findings=findings,
         out=out,
         decisions=decisions,
+        drop=drop or (),
         min_match=min_match,
+        keep_best=keep_best,
+        drop_sentences=drop_sentences,
         fix_words=fix_words,
         append_unsaid=append_unsaid,
+        min_seen=min_seen,
         ids_only=ids_only,
         changes=changes,
         dry_run=dry_run,

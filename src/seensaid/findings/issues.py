@@ -30,12 +30,24 @@ class Issue:
             raise InputError(f"{self.name!r} cannot name an issue. Use letters, digits and underscores.")
 
 
+MISMATCHED = "mismatched"
+"""The issue that a user's own cut on `match` replaces."""
+DUPLICATE = "duplicate"
+"""The warning that goes with a finding's `duplicate_of`."""
+
 ISSUES = (
-    Issue("mismatched", "mismatched", "drop", "Mismatched"),
+    Issue(MISMATCHED, "mismatched", "drop", "Mismatched"),
     Issue("wrong_word", "with a wrong word", "keep", "Wrong word"),
     Issue("unreadable_image", "with an unreadable image", "drop", "Faulty"),
     Issue("missing_image", "with a missing image", "drop", "Faulty"),
     Issue("empty_caption", "with no caption", "drop", "Faulty"),
+    Issue(DUPLICATE, "with a duplicate image", "keep", "Duplicates", is_warning=True),
+    Issue("leak", "with an image that the other set holds", "keep", "Leaks", is_warning=True),
+    Issue("blurry", "with a blurry image", "keep", "Image quality", is_warning=True),
+    Issue("dark", "with a dark image", "keep", "Image quality", is_warning=True),
+    Issue("blank", "with a blank image", "keep", "Image quality", is_warning=True),
+    Issue("tiny", "with a tiny image", "keep", "Image quality", is_warning=True),
+    Issue("boilerplate", "with a boilerplate caption", "keep", "Boilerplate", is_warning=True),
 )
 
 

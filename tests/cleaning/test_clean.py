@@ -14,7 +14,7 @@ from seensaid.cli import cleaning as command
 from seensaid.data import read_dataset
 from seensaid.findings.folder import Audit
 
-VERSION_1 = Path(__file__).parent / "version1"
+VERSION_1 = Path(__file__).parents[1] / "review" / "version1"
 
 
 @pytest.fixture
@@ -145,7 +145,12 @@ def test_an_output_is_replaced_only_on_request(data, audit, out):
         ({"out": "audit/findings.jsonl"}, "would replace"),
         ({"changes": "clean.jsonl"}, "would replace"),
         ({"out": "cleaned/"}, "names a folder"),
+        ({"out": "data/fine.png"}, "would change"),
+        ({"out": None}, "Give --out"),
         ({"min_match": 50}, "between 0 and 1"),
+        ({"keep_best": 30}, "must be a share"),
+        ({"min_seen": 0.5}, "Give that flag too"),
+        ({"drop": "duplicates"}, "Choose one of: mismatched"),
         ({"ids_only": True, "fix_words": True}, "writes no captions"),
     ],
 )

@@ -1,0 +1,121 @@
+"""Checks that the findings and the decisions are about this dataset, as it is now."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seensaid.base.errors import InputError
+from seensaid.base.progress import log, progress
+from seensaid.data import Dataset, ImageFault, decode_image
+from seensaid.findings.decisions import Decision, read_decisions
+from seensaid.findings.folder import Audit
+from seensaid.findings.record import Finding
+
+_IMAGES_NAMED = 10
+
+
+def require_audit_of(dataset: Dataset, audit: Audit) -> None:
+    audited = audit.summary["dataset"]
+    if audited["fingerprint"] != dataset.fingerprint():
+        raise InputError(
+            f"{audit.folder} is the audit of another dataset ({audited['label']}), or {dataset.label} has "
+            "changed since. Give the same --split and columns as to audit, or audit it again."
+        )
+    if audit.summary["pairs"] < len(dataset):
+        raise InputError(
+            f"{audit.folder} covers a sample of {audit.summary['pairs']:,} of the {len(dataset):,} pairs. "
+            "Run audit without --sample."
+        )
+
+
+def findings_on(dataset: Dataset, audit: Audit) -> Iterator[Finding]:
+    """The audit's findings. Once they are all read, it stops if an image has changed since the audit."""
+    rows, images = dataset.rows(), _ImageComparison(dataset)
+    with progress("Comparing images with the audit", len(dataset)) as advance:
+        for position, finding in enumerate(audit.findings()):
+            # Pairs are dropped by position, so a findings file that was sorted or edited must not pass.
+            if next(rows, None) != {key: finding.get(key) for key in ("id", "image", "caption")}:
+                raise InputError(
+                    f"{audit.folder}: finding {position + 1} is not about pair {position + 1} of "
+                    f"{dataset.label}. Run audit again, and make corrections in the report."
+                )
+            images.add(position, finding)
+            advance(1)
+            yield finding
+    images.report()
+
+
+def decisions_on(dataset: Dataset, audit: Audit, path: Path) -> dict[str, Decision]:
+    decisions = read_decisions(path, audit.summary["dataset"]["fingerprint"])
+    ids = pa.array(decisions, dataset.pair_ids.type)
+    if unknown := ids.filter(pc.invert(pc.is_in(ids, dataset.pair_ids))).to_pylist():
+        raise InputError(
+            f"{path}: {dataset.label} has no pair {unknown[0]!r}. Correct or remove its decision."
+        )
+    return decisions
+
+
+class _ImageComparison:
+    """Compares each image with the finding of its first pair. Images are numbered in that order."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._contents = dataset.read_images(range(dataset.image_count))
+        self._compared = self._found = self._changed = 0
+        self._named: list[str] = []
+        self._has_hashes = False
+
+    def add(self, position: int, finding: Finding) -> None:
+        if self._dataset.image_index[position] < self._compared:
+            return
+        content = next(self._contents)
+        self._compared += 1
+        self._found += not isinstance(content, ImageFault)
+        self._has_hashes |= bool(finding.get("image_hash"))
+        if difference := _difference(finding, content):
+            self._changed += 1
+            if len(self._named) < _IMAGES_NAMED:
+                self._named.append(f"{finding['image']!r} ({difference})")
+
+    def report(self) -> None:
+        if not self._changed:
+            return
+        label = self._dataset.label
+        if not self._found:  # a table can be cleaned away from its images
+            log.warning("No image of %s was found, so none was compared with the audit.", label)
+            return
+        more = f" and {self._changed - len(self._named):,} more" if self._changed > len(self._named) else ""
+        message = (
+            f"Images of {label} have changed since the audit: {', '.join(self._named)}{more}. "
+            "Run audit again; it encodes only what is new."
+        )
+        if self._has_hashes:
+            raise InputError(message)
+        log.warning("%s", message)  # an audit from 0.1 may differ only because that version read less
+
+
+def _difference(finding: Finding, content: bytes | ImageFault) -> str | None:
+    was_missing, was_unreadable = (
+        name in finding["issues"] for name in ("missing_image", "unreadable_image")
+    )
+    if isinstance(content, ImageFault):
+        return None if was_missing or was_unreadable else "now " + content.issue.removesuffix("_image")
+    if was_missing:
+        return "no longer missing"
+    if audited := finding.get("image_hash"):
+        # The cache's key is the start of the SHA-256. Importing it from `features` would load torch.
+        return None if hashlib.sha256(content).hexdigest().startswith(str(audited)) else "replaced"
+    return "now readable" if was_unreadable and _can_be_decoded(content) else None
+
+
+def _can_be_decoded(content: bytes) -> bool:
+    try:
+        decode_image(content, min_side=1)
+    except ImageFault:
+        return False
+    return True

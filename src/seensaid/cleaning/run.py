@@ -1,0 +1,44 @@
+"""One run of `clean`: check the inputs, decide on each pair, and write the outputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from seensaid.cleaning.changes import Change
+from seensaid.cleaning.inputs import decisions_on, findings_on, require_audit_of
+from seensaid.cleaning.options import CleanOptions
+from seensaid.cleaning.outputs import Outputs
+from seensaid.cleaning.planning import plan_rules
+from seensaid.data import Dataset
+from seensaid.findings.folder import AUDIT_FILES, Audit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleaning:
+    """What `clean` did, or in a dry run would do."""
+
+    pairs: int
+    kept: int
+    changes: list[Change] = field(repr=False)
+    """Every dropped or edited pair, in the dataset's order."""
+
+
+def clean_dataset(
+    dataset: Dataset, audit: Audit, decisions: Path | None, options: CleanOptions, outputs: Outputs
+) -> Cleaning:
+    require_audit_of(dataset, audit)
+    decided = {} if decisions is None else decisions_on(dataset, audit, decisions)
+    outputs.check(dataset, [audit.folder / name for name in AUDIT_FILES] + ([decisions] if decisions else []))
+    rules = plan_rules(dataset, audit, options, decided)
+    changes = {
+        position: change
+        for position, change in enumerate(map(rules.change, findings_on(dataset, audit)))
+        if change and (change.action == "drop" or not outputs.ids_only)
+    }
+    dropped = [position for position, change in changes.items() if change.action == "drop"]
+    keep = np.delete(np.arange(len(dataset)), dropped)
+    outputs.write(dataset, keep, changes)
+    return Cleaning(pairs=len(dataset), kept=len(keep), changes=list(changes.values()))
