@@ -63,7 +63,7 @@ class Outputs:
             check_destination(dataset, path)
         elif path.is_dir():
             raise InputError(f"{path} is a folder, and the list is one file. Choose another path.")
-        elif _is_part_of(dataset, target):
+        if is_image_name(target.name) or (not is_copy and _is_part_of(dataset, target)):
             raise InputError(f"Writing {path} would change {dataset.label} itself. Choose a path outside it.")
         refuse_existing(path, self.overwrite or self.dry_run)
 
@@ -71,8 +71,7 @@ class Outputs:
 def _is_part_of(dataset: Dataset, file: Path) -> bool:
     layout = dataset.layout
     return (
-        is_image_name(file.name)
-        or (file.exists() and _has_an_image_beside(file))
+        (file.exists() and _has_an_image_beside(file))
         or any(file == source.path.resolve() for source in layout.sources)
         or (layout.folder is not None and file.is_relative_to(layout.folder.resolve()))
     )

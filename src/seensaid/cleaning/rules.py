@@ -11,8 +11,9 @@ from seensaid.cleaning.changes import Change
 from seensaid.cleaning.cuts import has_words, without_false_sentences, without_false_tags
 from seensaid.cleaning.edits import holds_tags, with_words_added, with_words_fixed, words_to_add
 from seensaid.cleaning.options import MIN_SEEN, CleanOptions
+from seensaid.findings.actions import reasons_to_drop
 from seensaid.findings.decisions import Decision
-from seensaid.findings.issues import DUPLICATE, MISMATCHED, Issue
+from seensaid.findings.issues import DUPLICATE, Issue
 from seensaid.findings.record import MISMATCH_BELOW, Finding, flags, wrong_words
 
 
@@ -58,23 +59,15 @@ class Rules:
         return Change(finding["id"], finding["image"], action, ",".join(reasons), old, new)
 
     def _reasons_to_drop(self, finding: Finding) -> list[str]:
-        reasons = [name for name in flags(finding) if self._drops(name)]
+        options, raised = self.options, flags(finding)
         if finding["id"] in self.stand_ins:
-            reasons = [name for name in reasons if name != DUPLICATE]
-        match, min_match = finding["match"], self.options.min_match
-        if match is not None and min_match is not None and match < min_match:
-            reasons.append("low_match")
+            raised = [name for name in raised if name != DUPLICATE]
+        min_match = 0 if options.min_match is None and options.keep_best else options.min_match
+        reasons = reasons_to_drop(raised, finding["match"], self.issue_types, min_match)
+        reasons += [name for name in raised if name in options.drop and name not in reasons]
         if not reasons and self.lowest_rank and Rank.of(finding) < self.lowest_rank:
-            reasons.append("low_rank")
+            return ["low_rank"]
         return reasons
-
-    def _drops(self, name: str) -> bool:
-        options = self.options
-        if name in options.drop:
-            return True
-        if name == MISMATCHED and (options.min_match, options.keep_best) != (None, None):
-            return False
-        return name in self.issue_types and self.issue_types[name].action == "drop"
 
     def _repaired(self, finding: Finding) -> tuple[str | None, list[str]]:
         """The new caption, or None if no word of it would be left."""

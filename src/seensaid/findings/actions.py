@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from seensaid.findings.issues import Issue
+from seensaid.findings.issues import MISMATCHED, Issue
 
 
 def reasons_to_drop(
@@ -17,5 +17,5 @@ def reasons_to_drop(
     reasons = [name for name in flags if name in issue_types and issue_types[name].action == "drop"]
     if min_match is None:
         return reasons
-    reasons = [name for name in reasons if name != "mismatched"]
+    reasons = [name for name in reasons if name != MISMATCHED]
     return ["low_match", *reasons] if match is not None and match < min_match else reasons
