@@ -7,14 +7,14 @@ from tiny import save_backbone
 from torch import nn
 
 from seensaid.data import read_dataset
-from seensaid.features import Encoder, integer_layers, openvino_runner
+from seensaid.features import Encoder, integer_layers, openvino_conversion
 from seensaid.features.backbone import Backbone
 from seensaid.features.search import unit
 from seensaid.features.sinks import SinklessTextTower
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import TextTower
 
-pytestmark = pytest.mark.skipif(not openvino_runner.is_installed(), reason="needs an x86-64 CPU")
+pytestmark = pytest.mark.skipif(not openvino_conversion.is_installed(), reason="needs an x86-64 CPU")
 
 
 @pytest.fixture(scope="module")

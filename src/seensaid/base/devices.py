@@ -25,5 +25,10 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def has_amx() -> bool:
+    """Whether the processor has Intel's matrix units."""
+    return torch.cpu._is_amx_tile_supported()
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,9 +10,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from seensaid.base.devices import has_amx
 from seensaid.base.progress import log
-from seensaid.features import integer_layers, openvino_runner
+from seensaid.features import integer_layers, openvino_conversion, openvino_runner, probes
+from seensaid.features.agreement import agreeing_runner
 from seensaid.features.backbone import Backbone
+from seensaid.features.derived import derived_folder
 from seensaid.features.runners import Runner, TorchRunner
 from seensaid.features.signature import Signature
 from seensaid.features.sinks import SinklessTextTower
@@ -21,18 +25,11 @@ from seensaid.features.towers import GridTower, ImageTower, TextTower, pool_to_g
 # The model types whose 8-bit features were measured against float32.
 _MEASURED_MODEL_TYPES = ("siglip", "dinov2")
 
-_PROBES = (
-    "a photo of a kettle.",
-    "two people walk past a red door on a wet street.",
-    "sunset, lake, boat, holiday",
-    "an old brown dog is asleep under the kitchen table",
-)
-
 
 def fastest_precision(backbone: Backbone, device: torch.device) -> str:
     if device.type != "cpu":
         return "float16"
-    can_run = integer_layers.are_fastest_here() or openvino_runner.is_installed()
+    can_run = integer_layers.are_fastest_here() or openvino_conversion.is_installed()
     if can_run and backbone.config.get("model_type") in _MEASURED_MODEL_TYPES:
         return "int8"
     log.info("Encoding in float32 with torch: 8 bits need an x86-64 CPU and a SigLIP or DINOv2 backbone")
@@ -43,9 +40,15 @@ def image_runner(backbone: Backbone, signature: Signature, device: torch.device,
     """Gives pooled vectors and grid cells."""
     if signature.precision != "int8":
         return TorchRunner(GridTower(backbone, signature.grid), device, signature.precision)
-    example = np.zeros((2, backbone.preprocessing.height, backbone.preprocessing.width, 3), np.uint8)
+    examples = probes.images(backbone.preprocessing.height, backbone.preprocessing.width)
     # One converted tower serves every grid size.
-    runner = _int8_runner(lambda: ImageTower(backbone), example, cache / "towers" / "image", per_thread=1)
+    runner = _int8_runner(
+        lambda: ImageTower(backbone),
+        examples,
+        cache / "towers" / "image",
+        per_thread=1,
+        per_request=8 if has_amx() else 4,
+    )
 
     def run(pixels: np.ndarray) -> list[np.ndarray]:
         pooled, patches = runner(pixels)
@@ -59,21 +62,62 @@ def text_runner(
 ) -> Runner:
     if precision != "int8":
         return TorchRunner(TextTower(backbone), device, precision)
-    probes = inputs.pieces(_PROBES)[0]
+    examples = inputs.pieces(probes.TEXTS)[0]
 
-    def load_tower() -> nn.Module:
-        tower = TextTower(backbone)
+    def shorten(tower: nn.Module) -> nn.Module:
+        assert isinstance(tower, TextTower)
         is_siglip = backbone.config["model_type"] == "siglip"
-        return SinklessTextTower(tower, torch.from_numpy(probes)) if is_siglip else tower
+        return SinklessTextTower(tower, torch.from_numpy(examples)) if is_siglip else tower
 
-    return _int8_runner(load_tower, probes, cache / "towers" / "text", per_thread=4)
+    return _int8_runner(
+        lambda: TextTower(backbone),
+        examples,
+        cache / "towers" / "text",
+        per_thread=4,
+        per_request=32 if has_amx() else 4,
+        shorten=shorten,
+    )
 
 
 def _int8_runner(
-    load_tower: Callable[[], nn.Module], example: np.ndarray, folder: Path, per_thread: int
+    load_tower: Callable[[], nn.Module],
+    examples: np.ndarray,
+    folder: Path,
+    *,
+    per_thread: int,
+    per_request: int,
+    shorten: Callable[[nn.Module], nn.Module] = lambda tower: tower,
 ) -> Runner:
-    """`per_thread` items are about 200 tokens, which stay in a core's cache."""
+    """`per_thread` items, about 200 tokens, stay in a core's cache under torch.
+
+    `per_request` is OpenVINO's batch. AMX needs a larger one, or it waits for the weights to arrive.
+    """
+    cpu, shared_tower = torch.device("cpu"), functools.cache(load_tower)
+
+    def in_torch() -> Runner:
+        tower = integer_layers.with_integer_layers(shorten(shared_tower()))
+        shared_tower.cache_clear()  # Its layers were replaced in place.
+        return TorchRunner(tower, cpu, "float32", per_thread * torch.get_num_threads())
+
+    def convert(scratch: Path) -> None:
+        log.info("Converting the %s tower to 8 bits, once", folder.name)
+        openvino_conversion.convert(shorten(shared_tower()), examples, scratch)
+
+    def in_openvino(settings: openvino_runner.Settings) -> Runner:
+        return openvino_runner.OpenVinoRunner(derived_folder(folder, convert), settings, per_request)
+
+    engines: dict[str, Callable[[], Runner]]
     if integer_layers.are_fastest_here():
-        tower = integer_layers.with_integer_layers(load_tower())
-        return TorchRunner(tower, torch.device("cpu"), "float32", per_thread * torch.get_num_threads())
-    return openvino_runner.OpenVinoRunner(load_tower, example, folder)
+        engines, platform = {"torch-int8": in_torch}, f"AVX2, torch {torch.__version__}"
+    else:
+        engines = {
+            each.name: functools.partial(in_openvino, each) for each in openvino_runner.dynamic_settings()
+        }
+        platform = openvino_runner.platform()
+    return agreeing_runner(
+        engines,
+        lambda: TorchRunner(shared_tower(), cpu, "float32"),
+        examples,
+        platform=platform,
+        verdicts=folder.with_name(f"{folder.name}-engines"),
+    )
