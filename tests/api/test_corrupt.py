@@ -50,6 +50,27 @@ def test_the_answers_say_exactly_what_changed(data, backbone, tmp_path, noise):
             assert row["caption"] == f"the {planted}of {n}"
 
 
+def test_foreign_captions_come_from_images_that_are_left_out(data, tmp_path):
+    out = tmp_path / "out.jsonl"
+    result, rows, answers = corrupt(data, out, "foreign")
+    originals = read_lines(data)
+    # 14 images give 28 captions for half of the other 52 pairs. 13 would give 26 for half of 54.
+    assert (result["pairs"], result["changed"]) == (len(rows), 26) == (52, 26)
+    assert [answer["id"] for answer in answers] == read_dataset(out).pair_ids.to_pylist()
+    sources = [int(answer["source_id"]) for answer in answers if answer["noise"]]
+    assert len(set(sources)) == 26 and {n // 2 for n in sources}.isdisjoint(row["n"] // 2 for row in rows)
+    for row, answer in zip(rows, answers, strict=True):
+        assert answer["original_caption"] == originals[row["n"]]["caption"]
+        assert row["caption"] == originals[int(answer["source_id"] or row["n"])]["caption"]
+
+
+@pytest.mark.parametrize(("images", "ratio", "pairs", "changed"), [(1, 1, 2, 0), (2, 1, 2, 2), (2, 0, 4, 0)])
+def test_foreign_noise_always_keeps_an_image(data, tmp_path, images, ratio, pairs, changed):
+    few = write_lines(tmp_path / "few.jsonl", read_lines(data)[: 2 * images])
+    result = seensaid.corrupt(few, tmp_path / "out.jsonl", noise="foreign", ratio=ratio)
+    assert (result["pairs"], result["changed"]) == (pairs, changed)
+
+
 def test_the_seed_decides_the_noise(data, tmp_path):
     first, again, other = (
         corrupt(data, tmp_path / f"{n}.jsonl", "uniform", seed=n // 2)[1] for n in range(3)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
+import pyarrow as pa
 
 from seensaid.base import defaults
 from seensaid.base.choices import require_choice, require_range
@@ -18,9 +20,31 @@ from seensaid.data import noise as noises
 from seensaid.data.objects import read_objects
 from seensaid.data.writing import copy_is_folder
 
-KINDS = ("uniform", "asymmetric", "lookalike", "word", "omit")
+if TYPE_CHECKING:
+    from seensaid.features import ImageFeatures
+
+KINDS = ("uniform", "foreign", "asymmetric", "lookalike", "word", "omit")
 _LOOKALIKES = 100
 _LARGEST_SEARCH = 50_000
+
+
+class Corruption(TypedDict):
+    out: str
+    answers: str
+    pairs: int
+    """In the copy."""
+    changed: int
+
+
+class _Answer(TypedDict):
+    id: str
+    """In the copy."""
+    noise: str | None
+    original_caption: str
+    source_id: str | None
+    """In the dataset that was given."""
+    original_word: str | None
+    span: tuple[int, int] | None
 
 
 def corrupt(
@@ -40,9 +64,10 @@ def corrupt(
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
-) -> dict[str, Any]:
+) -> Corruption:
     """Write a copy in which a share `ratio` of the pairs has one kind of `noise`, with the answers beside it.
 
+    `foreign` noise takes captions from some of the images, and leaves those images out of the copy.
     Returns the paths `out` and `answers`, and the numbers of `pairs` and of those `changed`.
     """
     require_choice("noise", noise, KINDS)
@@ -65,12 +90,19 @@ def corrupt(
         refuse_existing(path, overwrite)
 
     rng = np.random.default_rng(seed)
+    kept = np.arange(len(dataset))
     count = round(ratio * dataset.has_caption().sum())
-    if objects is not None:
+    if noise == "foreign":
+        kept, changes = noises.foreign(dataset, ratio, rng)
+        count = round(ratio * dataset.has_caption()[kept].sum())
+    elif objects is not None:
         changes = noises.asymmetric(dataset, count, rng, read_objects(Path(objects), dataset).present)
     elif noise == "lookalike":
-        encoding = {"backbone": backbone, "precision": precision, "device": device, "cache": cache}
-        changes = noises.lookalike(dataset, count, rng, _nearest_images(dataset, encoding, rng))
+        from seensaid.features import Encoder  # The other kinds of noise start without torch.
+
+        encoder = Encoder(backbone, precision=precision, device=device, cache=cache)
+        nearest = _nearest_images(encoder.images(dataset, grid=False), rng)
+        changes = noises.lookalike(dataset, count, rng, nearest)
     else:
         simple = {"uniform": noises.uniform, "word": noises.wrong_word, "omit": noises.omit}
         changes = simple[noise](dataset, count, rng)
@@ -78,29 +110,31 @@ def corrupt(
         log.warning("Only %d of the %d pairs asked for can take this noise.", len(changes), count)
     # The answers land last but are written first, so that a full disk leaves nothing to block a rerun.
     with atomic(answers) as staged:
-        write_json_lines(staged, _answers(dataset, noise, changes))
-        write_dataset(dataset, copy, captions={pair: change.caption for pair, change in changes.items()})
-    return {"out": str(copy), "answers": str(answers), "pairs": len(dataset), "changed": len(changes)}
+        write_json_lines(staged, _answers(dataset, kept, dataset.pair_ids.take(kept), noise, changes))
+        captions = {pair: change.caption for pair, change in changes.items()}
+        write_dataset(dataset, copy, keep=kept, captions=captions)
+        if len(kept) < len(dataset):
+            # A pair with no id of its own is known by its position, which has changed.
+            ids = read_dataset(copy, replace(options, images=None)).pair_ids
+            write_json_lines(staged, _answers(dataset, kept, ids, noise, changes))
+    return {"out": str(copy), "answers": str(answers), "pairs": len(kept), "changed": len(changes)}
 
 
-def _nearest_images(
-    dataset: Dataset, encoding: dict[str, Any], rng: np.random.Generator
-) -> dict[int, np.ndarray]:
-    # Imported late: the other kinds of noise start without torch.
-    from seensaid.features import Encoder
+def _nearest_images(features: ImageFeatures, rng: np.random.Generator) -> dict[int, np.ndarray]:
     from seensaid.features.search import nearest_others, sample
 
-    features = Encoder(**encoding).images(dataset, grid=False)
     bank = sample(len(features), _LARGEST_SEARCH, rng)
     nearest = nearest_others(features.pooled, np.arange(len(features)), bank, _LOOKALIKES)
     return dict(zip(features.images.tolist(), features.images[nearest], strict=True))
 
 
-def _answers(dataset: Dataset, noise: str, changes: dict[int, noises.Change]) -> Iterator[dict[str, Any]]:
-    for pair, row in enumerate(dataset.rows()):
+def _answers(
+    dataset: Dataset, kept: np.ndarray, ids: pa.Array, noise: str, changes: dict[int, noises.Change]
+) -> Iterator[_Answer]:
+    for pair, pair_id, row in zip(kept.tolist(), ids, dataset.take(kept).rows(), strict=True):
         change = changes.get(pair, noises.Change(row["caption"]))
         yield {
-            "id": row["id"],
+            "id": pair_id.as_py(),
             "noise": noise if pair in changes else None,
             "original_caption": row["caption"],
             "source_id": None if change.source is None else dataset.pair_ids[change.source].as_py(),

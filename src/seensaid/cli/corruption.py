@@ -13,7 +13,7 @@ from seensaid.cli import options
 def corrupt(
     data: options.Data,
     out: Annotated[Path, Option(help="The noisy copy, in the format of DATA.")],
-    noise: Annotated[str, Option(help="uniform, asymmetric, lookalike, word or omit.")],
+    noise: Annotated[str, Option(help="uniform, foreign, asymmetric, lookalike, word or omit.")],
     ratio: Annotated[float, Option(help="The share of pairs to change, from 0 to 1.")],
     objects: options.Objects = None,
     backbone: options.Backbone = defaults.BACKBONE,
@@ -28,5 +28,21 @@ def corrupt(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Write a copy with known noise, and the answers beside it."""
-    result = seensaid.corrupt(**locals())
+    result = seensaid.corrupt(
+        data,
+        out,
+        noise=noise,
+        ratio=ratio,
+        objects=objects,
+        backbone=backbone,
+        precision=precision,
+        device=device,
+        cache=cache,
+        seed=seed,
+        overwrite=overwrite,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
     print("Changed {changed:,} of {pairs:,} pairs in {out}. The answers are in {answers}.".format_map(result))

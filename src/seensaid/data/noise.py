@@ -41,6 +41,21 @@ def uniform(dataset: Dataset, count: int, rng: np.random.Generator) -> dict[int,
     return _moves(dataset, dict(zip(pairs[moved].tolist(), sources[moved].tolist(), strict=True)))
 
 
+def foreign(dataset: Dataset, ratio: float, rng: np.random.Generator) -> tuple[np.ndarray, dict[int, Change]]:
+    """The pairs that are kept, and for a share `ratio` of them a caption of an image that is not.
+
+    No caption is used twice, so a share ratio / (1 + ratio) of the images is left out.
+    """
+    captioned = _shuffled_pairs(dataset, rng)
+    order = rng.permutation(np.unique(dataset.image_index[captioned]))
+    given = np.r_[0, np.bincount(dataset.image_index[captioned])[order].cumsum()]
+    enough = int(np.argmax(given >= np.round(ratio * (len(captioned) - given))))
+    is_kept = ~np.isin(dataset.image_index, order[: min(enough, len(order) - 1)])
+    pairs, sources = captioned[is_kept[captioned]].tolist(), captioned[~is_kept[captioned]].tolist()
+    moves = dict(zip(pairs[: round(ratio * len(pairs))], sources, strict=False))
+    return np.flatnonzero(is_kept), _moves(dataset, moves)
+
+
 def asymmetric(
     dataset: Dataset, count: int, rng: np.random.Generator, present: np.ndarray
 ) -> dict[int, Change]:
