@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from seensaid.tagger import build_tagger
 from seensaid.tagger.images import TaggedImages, Votes
 from seensaid.tagger.model import TaggerSettings
-from seensaid.tagger.paper import _PACE_OF_CONSTANT_RELEVANCE
+from seensaid.tagger.paper import _CONSTANT_RELEVANCE_SCALE
 from seensaid.tagger.probability import marginalise, noisy_or, relevance
 from seensaid.tagger.task import TaggerTask
 from seensaid.training import VisualSource
@@ -102,9 +102,9 @@ def test_the_classifier_is_a_logistic_regression_of_the_pooled_vector():
 def test_constant_relevance_makes_said_one_straight_line_of_seen():
     model, visual = randomised("latent", relevance="constant")
     model.relevance.released.fill_(True)
-    model.relevance.bias.data /= _PACE_OF_CONSTANT_RELEVANCE
+    model.relevance.bias.data /= _CONSTANT_RELEVANCE_SCALE
     seen, said = (logits.sigmoid() for logits in model(visual))
-    r = (_PACE_OF_CONSTANT_RELEVANCE * model.relevance.bias).view(3, 2, 2).softmax(1)
+    r = (_CONSTANT_RELEVANCE_SCALE * model.relevance.bias).view(3, 2, 2).softmax(1)
     torch.testing.assert_close(said, r[:, 1, 1] * seen + r[:, 1, 0] * (1 - seen))
 
 

@@ -50,6 +50,23 @@ def test_an_epoch_of_the_warm_up_is_not_kept_even_if_it_is_best():
     assert task.validate() == history[2].validation < history[1].validation
 
 
+@pytest.mark.parametrize(
+    ("error", "raised"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory."), InputError),
+        (RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)"), InputError),
+        (RuntimeError("shapes cannot be multiplied"), RuntimeError),
+    ],
+)
+def test_only_running_out_of_memory_is_blamed_on_the_batch_size(error, raised):
+    class Failing(Climb):
+        def loss(self, batch, done):
+            raise error
+
+    with pytest.raises(raised, match="--batch-size" if raised is InputError else "shapes"):
+        fit(Failing(None), Schedule(epochs=1, batch_size=2, learning_rate=0.1, weight_decay=0))
+
+
 def test_the_rate_rises_and_falls_to_zero():
     schedule = Schedule(epochs=1, batch_size=1, learning_rate=0.2, weight_decay=0)
     assert [schedule.rate_at(done) for done in (0.05, 0.1, 0.55, 1)] == pytest.approx([0.1, 0.2, 0.1, 0])

@@ -79,14 +79,14 @@ class CiderReward:
         overlaps = np.minimum(table[:, slots[len(sentence) :]], theirs.weight) * theirs.weight
         products = np.stack([np.bincount(theirs.vector, each, len(owner) * _ORDERS) for each in overlaps])
 
-        rivals = owner * draws + np.arange(draws)[:, None]
-        norms = ours.norms(len(drawn))[rivals] * theirs.norms(len(owner))
-        gaps = (drawn != PAD).sum(1)[rivals] - (written != PAD).sum(1)
+        candidates = owner * draws + np.arange(draws)[:, None]
+        norms = ours.norms(len(drawn))[candidates] * theirs.norms(len(owner))
+        gaps = (drawn != PAD).sum(1)[candidates] - (written != PAD).sum(1)
         similarity = ratio(products.reshape(norms.shape), norms).mean(-1) * np.exp(
             -(gaps**2) / (2 * SIGMA**2)
         )
         weights = trust.captions.cpu().numpy()
-        totals = np.bincount(rivals.ravel(), (similarity * weights).ravel(), images * draws)
+        totals = np.bincount(candidates.ravel(), (similarity * weights).ravel(), images * draws)
         # An image whose few references are all doubted has little to teach, and keeps a small reward.
         return 10 * totals.reshape(images, draws) / np.bincount(owner, weights, images).clip(min=1)[:, None]
 

@@ -28,15 +28,15 @@ def estimate(study: NicStudy, runs: Iterable[Run]) -> tuple[int, float]:
     """The number of models still to train, and their seconds. Encoding, auditing and scoring come on top."""
     models = product(dict.fromkeys(map(study.actual, runs)), study.seeds)
     pending = [run for run, seed in models if not study.is_trained(run, seed)]
-    paces: dict[Run, float] = {}
+    step_seconds: dict[Run, float] = {}
     seconds = 0.0
     for run in pending:
         kind = replace(run, ratio=0, method="nic" if run.method == "nic" else "plain")
-        if kind not in paces:
-            paces[kind] = _seconds_a_step(study, kind)
+        if kind not in step_seconds:
+            step_seconds[kind] = _seconds_a_step(study, kind)
         schedule = study.schedule(run, 0)
         steps = max(len(study.splits(run)[0]) / schedule.batch_size, schedule.least_steps)
-        seconds += paces[kind] * steps * schedule.epochs
+        seconds += step_seconds[kind] * steps * schedule.epochs
     return len(pending), seconds
 
 

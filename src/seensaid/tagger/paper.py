@@ -16,7 +16,7 @@ _NEAR_IDENTITY = ((8.0, 0.0), (0.0, 3.0))
 # The share of training during which relevance is held at the identity (§4.1.2).
 _IDENTITY_SHARE = 0.5
 # Alone, a bias must travel as far as hundreds of weights do together, or r would stay where it starts.
-_PACE_OF_CONSTANT_RELEVANCE = 50.0
+_CONSTANT_RELEVANCE_SCALE = 50.0
 # The image's vector enters every cell, so unscaled it would be learnt far faster than they are.
 _CONTEXT_SCALE = 0.25
 # Multiple-fc8 has four more classifiers, to match the latent model's parameters. They start apart.
@@ -29,13 +29,13 @@ class Relevance(nn.Module):
     def __init__(self, width: int, words: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(4 * words, width)) if width else None
-        self._pace = 1.0 if width else _PACE_OF_CONSTANT_RELEVANCE
-        self.bias = nn.Parameter(torch.tensor(_NEAR_IDENTITY).flatten().repeat(words) / self._pace)
+        self._scale = 1.0 if width else _CONSTANT_RELEVANCE_SCALE
+        self.bias = nn.Parameter(torch.tensor(_NEAR_IDENTITY).flatten().repeat(words) / self._scale)
         # Until training releases it, r is exactly the identity.
         self.released = nn.Buffer(torch.tensor(False))
 
     def forward(self, pooled: Tensor) -> Tensor:
-        scores = self._pace * self.bias[None]
+        scores = self._scale * self.bias[None]
         if self.weight is not None:
             scores = scores + nn.functional.linear(pooled, self.weight)
         return relevance(scores.unflatten(1, (-1, 2, 2)))

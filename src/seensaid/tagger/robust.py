@@ -21,15 +21,16 @@ from seensaid.training import Visual
 # Without the text side, the guess is the said head's with its odds raised this many times. A common word
 # is raised less, so that an image with no sign of it gets no more than the highest blind guess.
 _ODDS_OF_BEING_THERE, _HIGHEST_BLIND_GUESS = 12.0, 0.15
-# The few biases and shared weights must travel further than each of the many others.
-_PACE_OF_SCALARS = 5.0
+# Adam moves every parameter at one rate. Scaling the biases and shared weights raises their effective rate.
+_SCALAR_SCALE = 5.0
 
 
-class Tuning(NamedTuple):
+class HeadSettings(NamedTuple):
     sharpness: float
     """Of the soft maximum over the cells."""
-    cell_pace: float
-    whole_pace: float
+    cell_scale: float
+    """Multiplies the cells' weights, and so their effective learning rate."""
+    whole_scale: float
     cell_prior: float
     """The first weight of a cell's likeness to the word."""
     whole_prior: float
@@ -37,8 +38,12 @@ class Tuning(NamedTuple):
     """The seen head is taught by the shares. Given them, it would copy their mistakes too."""
 
 
-_SAID = Tuning(3.0, cell_pace=1.2, whole_pace=0.35, cell_prior=1.0, whole_prior=0.6, knows_shares=True)
-_SEEN = Tuning(3.0, cell_pace=1.5, whole_pace=0.4, cell_prior=0.3, whole_prior=0.1, knows_shares=False)
+_SAID = HeadSettings(
+    3.0, cell_scale=1.2, whole_scale=0.35, cell_prior=1.0, whole_prior=0.6, knows_shares=True
+)
+_SEEN = HeadSettings(
+    3.0, cell_scale=1.5, whole_scale=0.4, cell_prior=0.3, whole_prior=0.1, knows_shares=False
+)
 
 
 class Evidence(NamedTuple):
@@ -49,30 +54,30 @@ class Evidence(NamedTuple):
 class Head(nn.Module):
     """A soft maximum over the cells, plus a score of the whole image."""
 
-    def __init__(self, settings: TaggerSettings, tuning: Tuning) -> None:
+    def __init__(self, settings: TaggerSettings, tuning: HeadSettings) -> None:
         super().__init__()
         self._tuning = tuning
         self.cell = nn.Parameter(torch.zeros(settings.words, settings.grid_width))
         self.whole = nn.Parameter(torch.zeros(settings.words, settings.pooled_width))
         self.bias = nn.Parameter(torch.zeros(settings.words))
-        self.priors = nn.Parameter(torch.tensor([tuning.cell_prior, tuning.whole_prior]) / _PACE_OF_SCALARS)
+        self.priors = nn.Parameter(torch.tensor([tuning.cell_prior, tuning.whole_prior]) / _SCALAR_SCALE)
 
     def cell_logits(self, evidence: Evidence) -> Tensor:
-        logits = linear(evidence.standard.grid, self._tuning.cell_pace * self.cell).float()
+        logits = linear(evidence.standard.grid, self._tuning.cell_scale * self.cell).float()
         if (likeness := evidence.likeness) is None:
             return logits
         prior = likeness.shares if self._tuning.knows_shares else likeness.cells
-        return logits.addcmul(prior, _PACE_OF_SCALARS * self.priors[0])
+        return logits.addcmul(prior, _SCALAR_SCALE * self.priors[0])
 
     def forward(self, evidence: Evidence) -> Tensor:
         cells, sharpness = self.cell_logits(evidence), self._tuning.sharpness
         best = ((sharpness * cells).logsumexp(1) - math.log(cells.shape[1])) / sharpness
-        whole = linear(evidence.standard.pooled, self._tuning.whole_pace * self.whole)
+        whole = linear(evidence.standard.pooled, self._tuning.whole_scale * self.whole)
         prior = self.priors[1] * evidence.likeness.whole if evidence.likeness else 0
-        return best + whole + _PACE_OF_SCALARS * (self.bias + prior)
+        return best + whole + _SCALAR_SCALE * (self.bias + prior)
 
     def start_at(self, frequency: Tensor, evidence: Evidence) -> None:
-        self.bias.add_((frequency.logit(eps=1e-4) - self(evidence).mean(0)) / _PACE_OF_SCALARS)
+        self.bias.add_((frequency.logit(eps=1e-4) - self(evidence).mean(0)) / _SCALAR_SCALE)
 
 
 class RobustTagger(Tagger):

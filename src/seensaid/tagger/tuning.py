@@ -40,7 +40,9 @@ class TunedSource(VisualSource):
         self.trunk.eval()
         with mixed_precision(self.device):
             pooled, patches = self.trunk(torch.from_numpy(pixels).to(self.device))
-        return Visual(pooled.float(), pool_to_grid(patches.float(), encoder.signature.grid))
+        if patches.is_mps:  # Apple's pooling kernel needs sides that divide evenly.
+            patches = patches.cpu()
+        return Visual(pooled.float(), pool_to_grid(patches.float(), encoder.signature.grid).to(self.device))
 
     def sample(self) -> Visual:
         """As the trunk gives them before it is tuned."""

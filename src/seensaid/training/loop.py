@@ -18,7 +18,7 @@ from seensaid.training.parallel import SharedLoss
 from seensaid.training.task import Epoch, Schedule, Task
 
 _LARGEST_GRADIENT_NORM = 1.0
-_PACE_OF_TUNING = 0.1
+_RATE_SCALE_OF_PRETRAINED = 0.1
 
 
 @contextmanager
@@ -47,10 +47,13 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
         while len(state.history) < schedule.epochs:
             try:
                 epoch = _train_epoch(state, loss_of, schedule, advance)
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                # MPS raises a plain RuntimeError.
+                if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+                    raise
                 raise InputError("The GPU's memory is too small for this. Lower --batch-size.") from error
-            rivals = state.history[int(task.kept_after * schedule.epochs) :]
-            scores = [earlier.validation for earlier in rivals if earlier.validation is not None]
+            eligible = state.history[int(task.kept_after * schedule.epochs) :]
+            scores = [earlier.validation for earlier in eligible if earlier.validation is not None]
             if epoch.validation is None or epoch.validation >= max(scores, default=-math.inf):
                 state.best = {name: tensor.clone() for name, tensor in task.model.state_dict().items()}
             state.history.append(epoch)
@@ -70,7 +73,7 @@ def _optimizer(task: Task, schedule: Schedule) -> torch.optim.AdamW:
     groups = [
         {"params": [p for p in trained if p.ndim > 1], "weight_decay": schedule.weight_decay},
         {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
-        {"params": list(tuned), "weight_decay": 0.0, "pace": _PACE_OF_TUNING},
+        {"params": list(tuned), "weight_decay": 0.0, "lr_scale": _RATE_SCALE_OF_PRETRAINED},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
@@ -99,7 +102,7 @@ def _train_epoch(
         for step, batch in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / schedule.epochs
             for group in optimizer.param_groups:
-                group["lr"] = schedule.rate_at(done) * group.get("pace", 1)
+                group["lr"] = schedule.rate_at(done) * group.get("lr_scale", 1)
             loss = loss_of(batch, done)
             optimizer.zero_grad()
             loss.backward()
