@@ -79,3 +79,10 @@ def test_names_that_are_not_image_files_are_faults_and_spare_the_rest(tmp_path):
     *faults, last = read_dataset([{"image": name} for name in names]).read_images(range(5))
     assert [type(fault) for fault in faults] == [ImageFault] * 4
     assert last == b"A"
+
+
+def test_the_original_size_survives_a_reduced_decode_and_is_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image = decode_image(encoded(Image.new("RGB", (400, 200)), "JPEG", exif=exif), min_side=50)
+    assert (image.size, image.info["original_size"]) == ((50, 100), (200, 400))

@@ -18,10 +18,10 @@ from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, refuse_existing
 from seensaid.base.team import alone, current_team, together
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.features import Encoder, search
 from seensaid.features.cells import CellReader
-from seensaid.findings.folder import Audit
+from seensaid.findings.folder import AUDIT_FILES, Audit
 from seensaid.findings.summary import AuditFacts
 from seensaid.reviewing.writing import write_audit
 from seensaid.tagger.loading import LoadedTagger, load_tagger
@@ -69,6 +69,7 @@ def audit(
     )
     dataset = whole = read_dataset(data, options)
     whole.require_captions()
+    refuse_overwriting(whole, *(folder / name for name in AUDIT_FILES))
     if sample is not None:
         dataset = whole.take(search.sample(len(whole), sample, np.random.default_rng(seed)))
     dataset.require_images()

@@ -18,6 +18,7 @@ from seensaid.base.progress import log
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
 from seensaid.data import noise as noises
 from seensaid.data.objects import read_objects
+from seensaid.data.protection import refuse_overwriting
 from seensaid.data.writing import copy_is_folder
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ def corrupt(
     check_destination(dataset, copy)
     place = copy.resolve()
     answers = place.with_name(f"{place.name if copy_is_folder(dataset) else place.stem}.answers.jsonl")
+    refuse_overwriting(dataset, answers)
     for path in (copy, answers):
         refuse_existing(path, overwrite)
 

@@ -13,7 +13,7 @@ from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, refuse_existing
 from seensaid.captioner.loading import load_captioner
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.data.lexicon import is_function_word
 from seensaid.features import ImageFeatures
 from seensaid.tagger.heat_maps import column_to_map, draw_heat_maps
@@ -57,6 +57,8 @@ def tag(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     dataset = read_dataset(data, options)
+    if out is not None:
+        refuse_overwriting(dataset, *Path(out).glob("[0-9]*-*.png"))  # the names that heat maps take
     features = tagger.encoder.images(dataset, grid=True)
     offered = np.flatnonzero([all_words or not is_function_word(word) for word in tagger.vocabulary])
     lemmas = tagger.network.same_things().cpu().numpy()

@@ -102,6 +102,7 @@ def train_captioner(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     splits = Splits.read(data, val, reading, val_split, seed)
+    folder.protect(splits.whole, splits.validation)
     if first:
         inputs = first.inputs
     elif advisor and needs_tagger:

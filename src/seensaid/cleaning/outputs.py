@@ -11,7 +11,7 @@ import numpy as np
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, refuse_existing, write_text
 from seensaid.cleaning.changes import Change, write_changes
-from seensaid.data import Dataset, check_destination, write_dataset
+from seensaid.data import Dataset, check_destination, refuse_overwriting, write_dataset
 from seensaid.data.image_files import is_image_name
 from seensaid.data.writing import copy_is_folder
 
@@ -63,25 +63,16 @@ class Outputs:
             check_destination(dataset, path)
         elif path.is_dir():
             raise InputError(f"{path} is a folder, and the list is one file. Choose another path.")
-        if is_image_name(target.name) or (not is_copy and _is_part_of(dataset, target)):
+        else:
+            refuse_overwriting(dataset, path)
+        if is_image_name(target.name) or (not is_copy and _is_inside(dataset, target)):
             raise InputError(f"Writing {path} would change {dataset.label} itself. Choose a path outside it.")
         refuse_existing(path, self.overwrite or self.dry_run)
 
 
-def _is_part_of(dataset: Dataset, file: Path) -> bool:
-    layout = dataset.layout
-    return (
-        (file.exists() and _has_an_image_beside(file))
-        or any(file == source.path.resolve() for source in layout.sources)
-        or (layout.folder is not None and file.is_relative_to(layout.folder.resolve()))
-    )
-
-
-def _has_an_image_beside(file: Path) -> bool:
-    """Whether it is a side-car file, as `a.txt` and `a.jpg.txt` are of `a.jpg`."""
-    return any(
-        is_image_name(each.name) and file.stem in (each.stem, each.name) for each in file.parent.iterdir()
-    )
+def _is_inside(dataset: Dataset, file: Path) -> bool:
+    folder = dataset.layout.folder
+    return folder is not None and file.is_relative_to(folder.resolve())
 
 
 def _staged_with(path: Path, out: Path, staged: Path) -> Path:

@@ -3,6 +3,7 @@
 from seensaid.data.dataset import Dataset
 from seensaid.data.images import ImageFault, decode_image
 from seensaid.data.options import ReadOptions
+from seensaid.data.protection import refuse_overwriting
 from seensaid.data.reading import DataSource, read_dataset
 from seensaid.data.writing import check_destination, write_dataset
 
@@ -14,5 +15,6 @@ __all__ = [
     "check_destination",
     "decode_image",
     "read_dataset",
+    "refuse_overwriting",
     "write_dataset",
 ]

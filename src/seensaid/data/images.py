@@ -38,6 +38,7 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
     """Decode to upright RGB on white, or raise `ImageFault`.
 
     With `min_side`, a JPEG is decoded at the smallest scale that leaves both sides at least that long.
+    `info["original_size"]` is the upright width and height at full scale.
     """
     try:
         image = _read_header(data)
@@ -45,9 +46,12 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
             raise ImageFault.unreadable(
                 f"{image.width:,}×{image.height:,} pixels is over the limit of {MAX_PIXELS:,}"
             )
+        size = image.size
         if min_side:
             image.draft("RGB", (min_side, min_side))
-        return upright_rgb(image)
+        drafted, upright = image.size, upright_rgb(image)
+        upright.info["original_size"] = size if upright.size == drafted else size[::-1]
+        return upright
     except ImageFault:
         raise
     except MemoryError as error:

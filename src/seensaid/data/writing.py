@@ -17,6 +17,7 @@ from seensaid.data.formats.layout import Layout
 from seensaid.data.formats.registry import OPENERS
 from seensaid.data.formats.source import Edits, Source
 from seensaid.data.image_files import image_path, is_file, is_relative
+from seensaid.data.protection import refuse_overwriting
 
 
 def write_dataset(
@@ -50,8 +51,9 @@ def write_dataset(
 def check_destination(dataset: Dataset, out: Path) -> None:
     """Refuse an `out` whose writing would change the dataset, or that could not be read back."""
     layout, target = dataset.layout, out.resolve()
-    if _would_change(layout, target) or _holds_an_image(dataset, target):
+    if _would_change(layout, target):
         raise InputError(f"Writing {out} would change {dataset.label} itself. Choose an --out outside it.")
+    refuse_overwriting(dataset, out)
     source = layout.sources[0]
     if copy_is_folder(dataset):
         if out.suffix.lower() in OPENERS:
@@ -88,19 +90,6 @@ def _would_change(layout: Layout, target: Path) -> bool:
             for copy in copies
         )
     return layout.folder is not None and target.is_relative_to(layout.folder.resolve())
-
-
-def _holds_an_image(dataset: Dataset, target: Path) -> bool:
-    if not target.exists():
-        return False
-    folders = set()
-    for number, name in zip(dataset.image_places[:, 0], dataset.image_names.to_pylist(), strict=True):
-        source = dataset.layout.sources[number]
-        if source.image_root is not None and "\0" not in name:
-            folders.add(
-                image_path(source.image_root, name.removeprefix(dataset.layout.prefix(source))).parent
-            )
-    return any(folder.resolve().is_relative_to(target) for folder in folders)
 
 
 def _pointing_back(source: Source, copy_folder: Path) -> Callable[[str], str]:

@@ -16,6 +16,7 @@ from seensaid.base.files import StrPath, read_json, refuse_existing, write_json,
 from seensaid.base.progress import log
 from seensaid.base.team import is_under_torchrun
 from seensaid.captioner.architectures import SIZES
+from seensaid.data import refuse_overwriting
 from seensaid.experiments import misra_figures, misra_tables, nic_figures, nic_tables
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.nic_estimate import estimate
@@ -127,6 +128,10 @@ def reproduce(
     runs = [run for name in names if name in SWEEPS for run in SWEEPS[name].runs]
     if any(run.noise == "asymmetric" for run in runs):
         sweeps.objects()
+    ours = ["setup.json", "index.html", "models", *(n + end for n in _NAMES for end in (".json", ".png"))]
+    for each in filter(None, (corpus, tag_corpus, sweeps.noisy)):
+        for dataset in filter(None, (each.train, each.val, each.test)):
+            refuse_overwriting(dataset, *(study.folder / name for name in ours))
     _claim(study, overwrite)
     count, seconds = estimate(sweeps, runs)
     if count:

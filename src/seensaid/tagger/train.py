@@ -64,6 +64,7 @@ def train_tagger(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     splits = Splits.read(data, val, options, val_split, seed)
+    folder.protect(splits.whole, splits.validation)
     vocabulary = commonest(caption_terms(splits.whole), words)
     if not vocabulary:
         raise InputError(f"{splits.whole.label}: its captions hold no words. Check --caption-column.")

@@ -17,6 +17,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, read_json, refuse_existing, write_json
 from seensaid.base.progress import log
 from seensaid.base.team import current_team
+from seensaid.data import Dataset, refuse_overwriting
 from seensaid.training.checkpoint import Checkpoint
 from seensaid.training.curve import plot_curve
 from seensaid.training.loop import fit
@@ -50,6 +51,12 @@ class ModelFolder:
             raise InputError(f"{self.path} is a file, and a model is a folder. Choose another --out.")
         if not self._checkpoint.exists():
             refuse_existing(self.path, overwrite)
+
+    def protect(self, *datasets: Dataset | None) -> None:
+        """Stop before any work if saving the model would replace a file of these datasets."""
+        outputs = (self._description, self._weights, self._checkpoint, self.own_tagger)
+        for dataset in filter(None, datasets):
+            refuse_overwriting(dataset, *outputs, self.path / "curve.png")
 
     def train(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from posixpath import basename
 
 from seensaid.data.formats.delimited import Delimited
@@ -23,6 +24,9 @@ class FlickrTokens(Delimited):
 
     def image_name(self, row: int, record: Record) -> str:
         return CAPTION_NUMBER.sub("", super().image_name(row, record))
+
+    def whole_records(self) -> Iterator[Record]:
+        return ({"image": self.image_name(row, record)} for row, record in self.records())
 
     def pairs_of(self, row: int, record: Record) -> list[Pair]:
         token = basename(super().image_name(row, record))

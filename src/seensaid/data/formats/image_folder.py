@@ -61,6 +61,9 @@ class ImageFolder(Source):
         for row in range(len(self._images)):
             yield Pair(row, self._images[row].as_py().decode(errors="replace"), self._caption(row))
 
+    def files(self) -> Iterator[Path]:
+        return (self._folder / self._image(row) for row in range(len(self._images)))
+
     def locate_images(self, sample_names: Sequence[str]) -> None:
         """They are where they were listed."""
 

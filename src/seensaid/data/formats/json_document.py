@@ -51,6 +51,12 @@ class JsonDocument(RecordSource):
         yield from super().pairs()
         self.document = None  # far larger than the table made from it
 
+    def whole_records(self) -> Iterator[Record]:
+        self.document = load_document(self.path)
+        for row, record in self.records():
+            yield {**record, "(image)": self.image_name(row, record)}
+        self.document = None
+
     def write(self, target: Path, edits: Edits) -> None:
         self.document = load_document(self.path)
         copy, self.document = self.edited_document(edits), None

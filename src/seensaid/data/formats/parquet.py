@@ -46,6 +46,11 @@ class Parquet(RecordSource):
             batches = file.iter_batches(_TEXT_BATCH, columns=list(wanted), use_threads=False)
             yield from enumerate(record for batch in batches for record in batch.to_pylist())
 
+    def whole_records(self) -> Iterator[Record]:
+        with self._open() as file:
+            for batch in file.iter_batches(_IMAGE_BATCH if self.embeds_images else _TEXT_BATCH):
+                yield from batch.to_pylist()
+
     def image_name(self, row: int, record: Record) -> str:
         return f"{self.path.name}#{row}" if self.embeds_images else super().image_name(row, record)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from seensaid.base.errors import InputError
@@ -18,7 +19,7 @@ from seensaid.data.formats.columns import (
     match_column,
 )
 from seensaid.data.formats.source import Edits, Pair, Slots, Source
-from seensaid.data.image_files import oversize_fault
+from seensaid.data.image_files import image_path, oversize_fault
 from seensaid.data.images import ImageFault
 
 Record = Mapping[str, Any]
@@ -43,6 +44,16 @@ class RecordSource(Source):
             self.choose_columns(names, self.label)
             for row, record in self.records():
                 yield from self.pairs_of(row, record)
+
+    def whole_records(self) -> Iterable[Record]:
+        """With every column, where `records` reads only those that make the pairs."""
+        return (record for _, record in self.records())
+
+    def files(self) -> Iterator[Path]:
+        yield self.path
+        roots = dict.fromkeys((self.image_root or self.path.parent, self.path.parent))
+        for record in self.whole_records():
+            yield from (image_path(root, text.strip()) for text in _texts(record) for root in roots)
 
     def choose_columns(self, names: list[str], where: str) -> None:
         self.columns = columns = find_columns(names, self.options, where)
@@ -115,6 +126,14 @@ class RecordSource(Source):
         if self.columns.holds_tags and not isinstance(value, str):
             return {key: [tag for tag in text.split(", ") if tag]}
         return {key: [text] if isinstance(value, list) else _with_text(value, text)}
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and value.strip():
+        yield value
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
 
 
 def as_text(value: Any) -> str:

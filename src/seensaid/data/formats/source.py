@@ -76,6 +76,10 @@ class Source(ABC):
     @abstractmethod
     def write(self, target: Path, edits: Edits) -> None: ...
 
+    def files(self) -> Iterator[Path]:
+        """This source's file, and every file that any of its rows may name or own."""
+        yield self.path
+
     def locate_images(self, sample_names: Sequence[str]) -> None:
         if self.options.images is not None:
             self.image_root = Path(self.options.images).expanduser().absolute()

@@ -63,6 +63,9 @@ class WebDataset(RecordSource):
                 self._sizes.append(sample.image.size if sample.image.isfile() else _NOT_A_FILE)
                 yield from self.pairs_of(row, self._record(tar, sample))
 
+    def files(self) -> Iterator[Path]:
+        yield self.path
+
     def read_images(self, wanted: Iterable[tuple[int, str]]) -> Iterator[bytes | ImageFault]:
         with self.path.open("rb") as file:
             for row, name in wanted:
