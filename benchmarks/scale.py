@@ -40,8 +40,8 @@ def fill(folder: Path, pairs: int, pairs_only: bool) -> None:
     import pyarrow.parquet as pq
     import torch
 
-    from seensaid.auditing.everyday import THINGS
-    from seensaid.auditing.sight import PROMPT
+    from seensaid.auditing.words.everyday import THINGS
+    from seensaid.auditing.words.evidence import PROMPT
     from seensaid.features import Encoder
     from seensaid.features.cells import CellReader
     from seensaid.features.search import unit

@@ -18,17 +18,17 @@ import numpy as np
 import pyarrow as pa
 import torch
 from scipy.special import expit, softmax
+from seensaid.auditing.assessment import Assessor
+from seensaid.auditing.constants import PATH, Constants
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 import seensaid
-from seensaid.auditing.assessment import Assessor
-from seensaid.auditing.clues import GROUPS
-from seensaid.auditing.constants import PATH, Constants
-from seensaid.auditing.judge import Judge, as_table
-from seensaid.auditing.mixture import Bell, CosineScale
-from seensaid.auditing.rewrites import inflected, most_doubted
+from seensaid.auditing.matching.mixture import Bell, CosineScale
 from seensaid.auditing.words import WordTrust
+from seensaid.auditing.words.classifier import Judge, as_table
+from seensaid.auditing.words.features import GROUPS
+from seensaid.auditing.words.rewrites import inflected, most_doubted
 from seensaid.data import Dataset, read_dataset
 from seensaid.features import Encoder
 from seensaid.tagger.loading import load_tagger

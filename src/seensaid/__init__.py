@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from seensaid.base.errors import InputError
 
 if TYPE_CHECKING:
-    from seensaid.api.auditing import audit
+    from seensaid.api.auditing import audit, load_auditor
     from seensaid.api.caching import cache
     from seensaid.api.cleaning import clean
     from seensaid.api.corruption import corrupt
@@ -18,14 +18,25 @@ if TYPE_CHECKING:
     from seensaid.api.inspection import inspect
     from seensaid.api.prediction import caption, tag
     from seensaid.api.scoring import score
+    from seensaid.auditing.auditor import Auditor
+    from seensaid.auditing.batch import Batch
+    from seensaid.auditing.check import Check
+    from seensaid.auditing.registry import register_check
     from seensaid.captioner.train import train_captioner
     from seensaid.experiments.demonstration import demo
     from seensaid.experiments.reproduction import reproduce
     from seensaid.findings.folder import Audit
+    from seensaid.findings.issues import Issue
     from seensaid.tagger.train import train_tagger
 
 _MODULES = {
     "Audit": "findings.folder",
+    "Auditor": "auditing.auditor",
+    "Batch": "auditing.batch",
+    "Check": "auditing.check",
+    "Issue": "findings.issues",
+    "load_auditor": "api.auditing",
+    "register_check": "auditing.registry",
     "audit": "api.auditing",
     "clean": "api.cleaning",
     "cache": "api.caching",
@@ -43,7 +54,11 @@ _MODULES = {
 
 __all__ = [
     "Audit",
+    "Auditor",
+    "Batch",
+    "Check",
     "InputError",
+    "Issue",
     "audit",
     "cache",
     "caption",
@@ -52,6 +67,8 @@ __all__ = [
     "demo",
     "evaluate",
     "inspect",
+    "load_auditor",
+    "register_check",
     "reproduce",
     "score",
     "tag",

@@ -6,12 +6,9 @@ from tiny import read_lines, write_lines, write_rooms
 
 import seensaid
 from seensaid import InputError
-from seensaid.auditing.assessment import Assessor
-from seensaid.auditing.constants import shipped_constants
 from seensaid.data import read_dataset
-from seensaid.features import Encoder
+from seensaid.tagger.evidence import AuditTagger
 from seensaid.tagger.loading import load_tagger
-from seensaid.training.encoded import EncodedPairs
 
 
 @pytest.fixture(scope="module")
@@ -103,16 +100,15 @@ def test_the_robust_captioner_learns_the_true_captions(shuffled, new_rooms, visi
     assert seensaid.evaluate(model, new_rooms)["bleu4"] > 0.95
 
 
-def test_a_tagger_never_judges_an_image_that_it_was_trained_on(tagger, rooms, new_rooms, backbone):
+def test_a_tagger_never_judges_an_image_that_it_was_trained_on(tagger, rooms, new_rooms):
     records = [
         row | {"image": str(data.parent / row["image"])}
         for data in (rooms, new_rooms)
         for row in read_lines(data)
     ]
-    encoded = EncodedPairs.encode(Encoder(backbone), read_dataset(records), grid=False)
-    words = Assessor(encoded, shipped_constants(), 0).words(load_tagger(tagger, device="cpu", cache=None), ())
-    judged = ~np.isnan(words.clues["tagger"][:, 0])
-    assert judged.tolist() == (words.found.pairs >= 64).tolist()
+    evidence, images = AuditTagger(load_tagger(tagger, device="cpu", cache=None)), np.arange(len(records))
+    fits, _ = evidence.logits(read_dataset(records), images)(images)
+    assert np.isnan(fits[:64]).all() and not np.isnan(fits[64:]).any()
 
 
 def test_an_audit_is_repeatable_and_is_not_replaced_unasked(shuffled, backbone, tmp_path):
@@ -132,5 +128,6 @@ def test_what_a_killed_run_left_does_not_block_its_rerun(rooms, backbone, tmp_pa
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "findings.jsonl",
         "report.html",
+        "state",
         "summary.json",
     ]

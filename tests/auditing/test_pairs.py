@@ -1,19 +1,34 @@
 """P(match) on made-up embeddings, where the truth is known."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.stats import skewnorm
 from sklearn.linear_model import Ridge
 
-from seensaid.auditing import margins as margins_module
-from seensaid.auditing.learned import learn_pair_trust
-from seensaid.auditing.margins import Margins, Pairing
-from seensaid.auditing.mixture import Bell, CosineScale, fit_cosines
-from seensaid.auditing.pairs import PairTrust
-from seensaid.auditing.rematching import repair
+from seensaid.auditing.matching import margins as margins_module
+from seensaid.auditing.matching.calibration import MatchCalibration
+from seensaid.auditing.matching.learned import LearnedSpace, TfIdf
+from seensaid.auditing.matching.margins import Bank, Embedded, Margins, Pairing
+from seensaid.auditing.matching.mixture import CosineScale, Gaussian, fit_cosines
+from seensaid.auditing.matching.rematching import rejected_pairs, rematch
 from seensaid.auditing.ridge import LeaveOneOutRidge
+from seensaid.features import search
 from seensaid.features.search import unit
+
+
+def embedded(vectors):
+    return Embedded(unit(vectors), np.arange(len(vectors)))
+
+
+def fit(images, texts, text_rows, scale, rng, lookalikes=True):
+    pairing = Pairing(embedded(images), embedded(texts), np.arange(len(images)), text_rows)
+    margins = Margins(Bank.fit(pairing, rng), pairing)
+    match = MatchCalibration.fit(margins, scale, rng, lookalikes).match(margins.scores())
+    return SimpleNamespace(pairing=pairing, scores=margins.scores(), match=match)
 
 
 def world(count, rng, topics=25):
@@ -29,7 +44,7 @@ def trust_with_noise(share, lookalike=False, count=800):
     wrong = rng.random(count) < share
     step = 25 * rng.integers(1, count // 25, count) if lookalike else rng.integers(1, count, count)
     sources = (np.arange(count) + wrong * step) % count
-    return PairTrust(Pairing(images, texts, np.arange(count), sources), None, rng), wrong, sources
+    return fit(images, texts, sources, None, rng), wrong, sources
 
 
 @pytest.mark.parametrize(
@@ -53,7 +68,7 @@ def one_subject(count, planted, scale):
     rng = np.random.default_rng(0)
     images, texts = rng.normal(size=64) + 0.4 * rng.normal(size=(2, count, 64))
     texts[:planted] = rng.normal(size=(planted, 64))
-    return PairTrust(Pairing(images, texts, np.arange(count), np.arange(count)), scale, rng)
+    return fit(images, texts, np.arange(count), scale, rng)
 
 
 @pytest.mark.parametrize("count", [1, 2, 30, 300])
@@ -62,31 +77,36 @@ def test_nothing_is_flagged_where_all_images_look_alike(count):
 
 
 def test_known_cosines_find_unrelated_captions_among_thirty():
-    trust = one_subject(30, planted=3, scale=CosineScale(Bell(0.8, 0.1), Bell(0, 0.13)))
+    trust = one_subject(30, planted=3, scale=CosineScale(Gaussian(0.8, 0.1), Gaussian(0, 0.13)))
     assert np.flatnonzero(trust.match < 0.5).tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("raised_by", [0, 0.02])
 def test_a_set_with_no_right_pair_is_not_taken_for_a_clean_one(raised_by):
-    scale = CosineScale(Bell(0.15, 0.03), Bell(-0.03, 0.05))
+    scale = CosineScale(Gaussian(0.15, 0.03), Gaussian(-0.03, 0.05))
     cosines = np.random.default_rng(0).normal(raised_by - 0.03, 0.05, 3000)
     assert np.mean(fit_cosines(cosines, scale)(cosines) < 0.5) > 0.7
 
 
-def test_a_pair_is_not_its_own_rival_by_hand():
-    # Images 0 and 1 share text 0, and image 0 has text 1 too. Only image 2 and text 2 are left as rivals.
+def test_a_pair_is_not_its_own_negative_by_hand():
+    # Images 0 and 1 share text 0, and image 0 has text 1 too. Only image 2 and text 2 are left as negatives.
     texts = np.array([[0.8, 0.0, 0.6], [1.0, 0, 0], [0.28, 0, 0.96]])
-    margins = Margins(
-        Pairing(np.eye(3), texts, np.array([0, 1, 0, 2]), np.array([0, 0, 1, 2])), np.random.default_rng(0)
-    )
-    margins.chance, margins._softness = -1, 1e-4
-    (margin,) = margins.of(np.array([0]), np.array([0]), np.array([0.8]))
+    pairing = Pairing(embedded(np.eye(3)), embedded(texts), np.array([0, 1, 0, 2]), np.array([0, 0, 1, 2]))
+    bank = replace(Bank.fit(pairing, np.random.default_rng(0)), chance=-1, temperature=1e-4)
+    margin = Margins(bank, pairing).scores().margin[0]
     assert margin == pytest.approx(0.8 - 0.7 * 0.6 - 0.3 * 0.28, abs=1e-4)
 
 
-def test_rejected_captions_move_to_the_image_that_they_fit():
+@pytest.mark.parametrize("exact_up_to", [800, 0])
+def test_rejected_captions_move_to_the_image_that_they_fit_in_or_out_of_the_bank(exact_up_to, monkeypatch):
+    monkeypatch.setattr(margins_module, "BANK", 200)
+    monkeypatch.setattr(search, "EXACT_UP_TO", exact_up_to)
     trust, wrong, sources = trust_with_noise(0.4)
-    chosen = repair(trust)
+    texts = trust.pairing.texts.vectors[sources[rejected_pairs(trust.match)]]
+    chosen = rematch(trust.match, np.arange(800), trust.pairing.images.vectors, texts, None)
+    really_wrong = chosen.moved & wrong[chosen.captions]
+    assert np.mean(chosen.images[really_wrong] == sources[chosen.captions[really_wrong]]) > 0.95
+    assert (chosen.images != chosen.captions)[chosen.moved].all()
     assert set(chosen.captions[chosen.moved]) == set(np.flatnonzero(trust.match < 0.5))
     assert wrong[chosen.captions[~chosen.moved]].mean() < 0.03
     assert np.mean(chosen.images[chosen.moved] % 25 == sources[chosen.captions[chosen.moved]] % 25) > 0.95
@@ -98,24 +118,37 @@ def test_matching_is_learned_from_the_data_alone():
     words = rng.random((1200, 40)) < 0.12
     images = words @ rng.normal(size=(40, 48)) + rng.normal(size=(1200, 48))
     wrong = rng.random(1200) < 0.5
-    captions = csr_array(words[np.where(wrong, rng.permutation(1200), np.arange(1200))].astype(np.float32))
-    trust = learn_pair_trust(images, captions, np.arange(1200), np.arange(1200), rng)
+    shown = words[np.where(wrong, rng.permutation(1200), np.arange(1200))]
+    captions, pairs, match = (
+        [list(map(str, np.flatnonzero(row))) for row in shown],
+        np.arange(1200),
+        np.ones(1200),
+    )
+    tf_idf = TfIdf.fit(captions)
+    for _ in range(3):
+        space = LearnedSpace.fit(tf_idf, embedded(images), pairs, tf_idf(captions), match)
+        trust = fit(space.images(embedded(images)), space.texts(captions), pairs, None, rng, lookalikes=False)
+        match = trust.match
     assert np.mean((trust.match < 0.5) == wrong) > 0.9
 
 
 def test_leave_one_out_ridge_equals_refitting_without_the_image():
     rng = np.random.default_rng(0)
     x, y, weights = unit(rng.normal(size=(12, 5))), rng.random((12, 3)), rng.uniform(0.2, 2, 12)
-    ridge = LeaveOneOutRidge(x, csr_array(y), weights, penalty=2)
+    ridge = LeaveOneOutRidge.fit(x, np.arange(12), csr_array(y), weights, penalty=2)
     alpha = 2 * np.cov(x.T, aweights=weights, ddof=0).trace()
     for image in range(12):
         others = np.arange(12) != image
         expected = Ridge(alpha).fit(x[others], y[others], weights[others]).predict(x[[image]])
-        np.testing.assert_allclose(ridge.predict(np.array([image])) + ridge.mean_target, expected, atol=1e-4)
+        np.testing.assert_allclose(
+            ridge.predict(x[[image]], np.array([image])) + ridge.mean_target, expected, atol=1e-4
+        )
+    expected = Ridge(alpha).fit(x, y, weights).predict(x)
+    np.testing.assert_allclose(ridge.predict(x, np.arange(12, 24)) + ridge.mean_target, expected, atol=1e-4)
 
 
-def test_the_bell_is_a_skew_normal_with_the_stated_moments():
+def test_the_matching_component_is_a_skew_normal_with_the_stated_moments():
     grid = np.linspace(-2, 4, 7)
     deviation = skewnorm.std(2, scale=1.5)
     expected = skewnorm.logpdf(grid, 2, loc=0.3, scale=1.5)
-    np.testing.assert_allclose(Bell(skewnorm.mean(2, 0.3, 1.5), deviation).log_density(grid, 2), expected)
+    np.testing.assert_allclose(Gaussian(skewnorm.mean(2, 0.3, 1.5), deviation).log_density(grid, 2), expected)

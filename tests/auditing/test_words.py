@@ -1,14 +1,23 @@
 import numpy as np
 import pytest
 
-from seensaid.api.auditing import wilson_interval
-from seensaid.auditing.judge import wrong_probabilities
-from seensaid.auditing.occurrences import Occurrences
-from seensaid.auditing.rewrites import inflected, most_doubted
+from seensaid.auditing.words.classifier import ErrorRates
+from seensaid.auditing.words.occurrences import Occurrences, Terms
+from seensaid.auditing.words.rewrites import inflected, most_doubted
+from seensaid.findings.summary import wilson_interval
+
+
+def occurrences(captions, keep, offered):
+    return Occurrences.find(Terms.fit(captions, False, keep, offered), captions, False)
+
+
+def wrong_probabilities(log_ratios, columns, weights, is_visible=True):
+    rates = ErrorRates.fit(log_ratios, columns, weights, np.broadcast_to(is_visible, columns.max() + 1))
+    return rates.wrong_probabilities(log_ratios, columns, weights)
 
 
 def checked(captions, keep=(), offered=()):
-    found = Occurrences.find(lambda: captions, False, keep, offered)
+    found = occurrences(captions, keep, offered)
     spans = zip(found.pairs, found.starts, found.ends, strict=True)
     return [captions[pair][start:end] for pair, start, end in spans if pair == 0]
 
@@ -41,7 +50,7 @@ def test_a_trigger_word_is_never_checked(template):
 
 
 def test_kept_words_and_parts_of_tags_still_name_things():
-    found = Occurrences.find(lambda: ["a woman", "holding_umbrella"], False, ["woman"], offered=[])
+    found = occurrences(["a woman", "holding_umbrella"], ["woman"], offered=[])
     named = [found.terms.words[column] for column in found.said.matrix.nonzero()[1]]
     assert named == ["woman", "umbrella"] and len(found) == 0
 

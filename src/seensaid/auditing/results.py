@@ -1,104 +1,76 @@
-"""From the trust layer's arrays to one finding for each pair of the input."""
+"""From the checks' columns to one finding for each pair."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
-from seensaid.auditing.occurrences import key_of
-from seensaid.auditing.rewrites import inflected
-from seensaid.auditing.unsaid import distinct_claims, seen_probabilities
-from seensaid.auditing.words import WordTrust
+from seensaid.auditing.check import Columns
 from seensaid.data import Dataset
-from seensaid.data.words import split_words
-from seensaid.findings.record import (
-    MISMATCH_BELOW,
-    WRONG_WORD_BELOW,
-    Finding,
-    Unsaid,
-    WordFinding,
-    doubted_words,
-)
-from seensaid.training.encoded import EncodedPairs
+from seensaid.features import ImageFeatures
+from seensaid.findings.issues import Issue
+from seensaid.findings.record import Finding, flags, rounded
+
+_NOT_SCORED = ("id", "image", "caption", "issues", "warnings", "image_hash")
+_SCORED = [name for name in Finding.__annotations__ if name not in _NOT_SCORED]
 
 
-class WordResults:
-    def __init__(self, trust: WordTrust, wrong: np.ndarray, images: np.ndarray) -> None:
-        self._trust, self._wrong, self._images = trust, wrong, images
-        self.checked = len(trust.found)
-        self._bounds = np.searchsorted(trust.found.pairs, np.arange(len(images) + 1))
-        self._seen = seen_probabilities(trust.survey, trust.found.terms)
+@dataclass(frozen=True, kw_only=True)
+class ScoredPart:
+    """Some pairs after `score`, and before `reduce`."""
 
-    def words(self, pair: int, caption: str, is_tag_list: bool) -> list[WordFinding]:
-        found = self._trust.found
-        checked = {found.starts[each]: each for each in range(self._bounds[pair], self._bounds[pair + 1])}
-        words: list[WordFinding] = []
-        for word in split_words(caption, is_tag_list):
-            reliability, instead = None if key_of(word.term) in found.too_rare else 1.0, None
-            if (occurrence := checked.get(word.start)) is not None:
-                reliability = _short(1 - self._wrong[occurrence])
-                if reliability < WRONG_WORD_BELOW:
-                    instead = inflected(
-                        found.terms.forms[self._trust.survey.rivals[occurrence]], like=word.text
-                    )
-            words.append(
-                {
-                    "text": word.text,
-                    "start": word.start,
-                    "end": word.end,
-                    "reliability": reliability,
-                    "instead": instead,
-                }
-            )
-        return words
+    dataset: Dataset
+    features: ImageFeatures
+    usable: np.ndarray
+    """The positions of the pairs that reached the checks. They are the rows of `columns`."""
+    columns: Columns
+    issues: Sequence[Issue]
 
-    def unsaid(self, pair: int) -> list[Unsaid]:
-        image, trust = self._images[pair], self._trust
-        claims = distinct_claims(trust.survey.candidates[image], self._seen[image], trust.related)
-        return [{"word": trust.found.terms.forms[column][0], "seen": _short(seen)} for column, seen in claims]
+    def gathered(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        return {name: np.ascontiguousarray(self.columns[name]) for name in names if name in self.columns}
 
-
-def findings(
-    dataset: Dataset,
-    encoded: EncodedPairs,
-    match: np.ndarray | None,
-    similarity: np.ndarray,
-    results: WordResults | None,
-) -> Iterator[Finding]:
-    """`match`, `similarity` and `results` cover only the usable pairs, which `encoded` holds."""
-    usable = np.full(len(dataset), -1)
-    usable[encoded.positions] = np.arange(len(encoded.positions))
-    for row, pair, image, has_caption in zip(
-        dataset.rows(), usable, dataset.image_index, dataset.has_caption(), strict=True
-    ):
-        finding = Finding(
-            id=row["id"],
-            image=row["image"],
-            caption=row["caption"],
-            match=None,
-            similarity=None,
-            words=None,
-            unsaid=None,
-            issues=[],
+    def findings(self) -> Iterator[Finding]:
+        dataset, features = self.dataset, self.features
+        rows = np.full(len(dataset), -1)
+        rows[self.usable] = np.arange(len(self.usable))
+        hashes = dict(
+            zip(features.images.tolist(), map(bytes, features.keys[:, None].view(np.uint8)), strict=True)
         )
-        if image in encoded.faults:
-            finding["issues"].append(encoded.faults[image])
-        if not has_caption:
-            finding["issues"].append("empty_caption")
-        if pair >= 0:
-            finding["similarity"] = _short(similarity[pair])
-        if pair >= 0 and match is not None:
-            finding["match"] = _short(match[pair])
-            if results:
-                finding["words"] = results.words(pair, row["caption"], dataset.is_tag_list)
-                finding["unsaid"] = results.unsaid(pair)
-            if _short(match[pair]) < MISMATCH_BELOW:
-                finding["issues"].append("mismatched")
-            elif doubted_words(finding):
-                finding["issues"].append("wrong_word")
-        yield finding
+        for pair, row, image, has_caption in zip(
+            dataset.rows(), rows.tolist(), dataset.image_index.tolist(), dataset.has_caption(), strict=True
+        ):
+            faults = [features.faults[image].issue] if image in features.faults else []
+            faults += [] if has_caption else ["empty_caption"]
+            known = {
+                **pair,
+                "issues": faults,
+                "warnings": [],
+                "image_hash": hashes[image].hex() if image in hashes else None,
+            }
+            finding = cast(Finding, {name: known.get(name) for name in Finding.__annotations__})
+            if row >= 0:
+                fill(finding, self.columns, row, self.issues)
+            yield finding
 
 
-def _short(value: float) -> float:
-    return float(f"{value:.6g}")
+def fill(finding: Finding, columns: Columns, row: int, issues: Sequence[Issue]) -> None:
+    """Copy one row of `columns` into the fields, issues and warnings that they are named after."""
+    cast(dict[str, Any], finding).update(
+        {name: _plain(columns[name][row]) for name in _SCORED if name in columns}
+    )
+    earlier = flags(finding)
+    raised = [
+        each for each in issues if (columns[each.name][row] if each.name in columns else each.name in earlier)
+    ]
+    finding["issues"] = [each.name for each in raised if not each.is_warning]
+    finding["warnings"] = [each.name for each in raised if each.is_warning]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        return None if np.isnan(value) else rounded(value)
+    return value

@@ -1,40 +1,55 @@
-"""A linear map from image features to anything, that judges each image as if it had never seen it."""
+"""Ridge regression from image vectors, which predicts each training image as if it had been left out."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from seensaid.features.search import Vectors, chunks, unit
+from seensaid.features.store import positions_in
 
 
+@dataclass(frozen=True, kw_only=True)
 class LeaveOneOutRidge:
-    """Ridge regression has the leave-one-out prediction in closed form, so no folds are needed."""
+    """The leave-one-out prediction has a closed form, so no folds are needed."""
 
-    def __init__(self, vectors: Vectors, targets: csr_array, weights: np.ndarray, penalty: float) -> None:
+    centre: np.ndarray
+    coefficients: np.ndarray
+    mean_target: np.ndarray
+    keys: np.ndarray
+    """Of the training images. `targets` and `leverage` have a row for each."""
+    targets: csr_array
+    leverage: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, vectors: np.ndarray, keys: np.ndarray, targets: csr_array, weights: np.ndarray, penalty: float
+    ) -> LeaveOneOutRidge:
         """`targets` is [images, outputs]. `penalty` is per dimension, for features of unit variance."""
-        self._vectors, self._targets, self._weights = vectors, targets, weights.astype(np.float32)
-        share = self._weights / self._weights.sum()
-        self.mean_target = share @ targets
-        self._centre = sum(share[chunk] @ unit(vectors[chunk]) for chunk in chunks(len(vectors)))
-        width = vectors[np.arange(1)].shape[1]
-        scatter, covariance = np.zeros((width, width)), np.zeros((width, targets.shape[1]), np.float32)
-        for chunk in chunks(len(vectors)):
-            centred = self._centred(chunk)
-            weighted = centred * self._weights[chunk, None]
-            scatter += weighted.T @ centred
-            covariance += weighted.T @ targets[chunk]
-        ridge = penalty * np.trace(scatter) / self._weights.sum() + 1e-9
-        self._inverse = np.linalg.inv(scatter + ridge * np.eye(width)).astype(np.float32)
-        self.coefficients = self._inverse @ covariance
+        weights = weights.astype(np.float32)
+        share = weights / weights.sum()
+        centre = share @ vectors
+        centred = vectors - centre
+        weighted = centred * weights[:, None]
+        scatter = (weighted.T @ centred).astype(np.float64)
+        ridge = penalty * np.trace(scatter) / weights.sum() + 1e-9
+        inverse = np.linalg.inv(scatter + ridge * np.eye(len(scatter))).astype(np.float32)
+        leverage = weights * (((centred @ inverse) * centred).sum(1) + 1 / weights.sum())
+        return cls(
+            centre=centre,
+            coefficients=inverse @ (weighted.T @ targets),
+            mean_target=share @ targets,
+            keys=keys,
+            targets=csr_array(targets),
+            leverage=leverage.clip(max=0.999),
+        )
 
-    def predict(self, images: np.ndarray) -> np.ndarray:
+    def predict(self, vectors: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """[images, outputs], as departures from `mean_target`."""
-        centred, weights = self._centred(images), self._weights[images]
-        leverage = weights * (((centred @ self._inverse) * centred).sum(1) + 1 / self._weights.sum())
-        leverage = leverage.clip(max=0.999)[:, None]
-        own = self._targets[images].toarray() - self.mean_target
-        return ((centred @ self.coefficients - leverage * own) / (1 - leverage)).astype(np.float32)
-
-    def _centred(self, images: np.ndarray) -> np.ndarray:
-        return unit(self._vectors[images]) - self._centre
+        rows = positions_in(self.keys, keys)
+        leverage = np.where(rows < 0, 0, self.leverage[rows])[:, None]
+        own = self.targets[rows.clip(min=0)].toarray() - self.mean_target
+        return (((vectors - self.centre) @ self.coefficients - leverage * own) / (1 - leverage)).astype(
+            np.float32
+        )

@@ -6,16 +6,34 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 log = logging.getLogger("seensaid")
 
 _SECONDS_BETWEEN_LINES = 30
+_is_nested = ContextVar("is_nested", default=False)
 
 
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """Yield a function that counts finished items: a bar on a terminal, a line now and then in a log."""
+    """Yield a function that counts finished items: a bar on a terminal, a line now and then in a log.
+
+    One that is opened inside another is silent.
+    """
+    if _is_nested.get():
+        yield lambda count: None
+        return
+    _is_nested.set(True)
+    try:
+        with _shown(label, total, done) as advance:
+            yield advance
+    finally:
+        _is_nested.set(False)
+
+
+@contextmanager
+def _shown(label: str, total: int, done: int) -> Iterator[Callable[[int], None]]:
     # Imported late, since the commands that start quickest show no progress.
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn

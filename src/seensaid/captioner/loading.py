@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from seensaid.base.files import StrPath
 from seensaid.captioner.model import Captioner
 from seensaid.data import Dataset
@@ -30,7 +28,7 @@ class CaptionerInputs:
         return replace(visual_source(self.encoder, features), regions=regions)
 
     def of_pairs(self, pairs: EncodedPairs) -> VisualSource:
-        return self.of_images(pairs.dataset, replace(pairs.features, images=np.arange(len(pairs.features))))
+        return self.of_images(pairs.dataset, pairs.features)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seensaid.auditing.assessment import Assessor
-from seensaid.auditing.constants import shipped_constants
-from seensaid.auditing.rematching import repair
+from seensaid.auditing.training_scores import PairScores, audit_for_training, rematch_rejected
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.vocabulary import Vocabulary
+from seensaid.tagger.evidence import AuditTagger
 from seensaid.tagger.loading import LoadedTagger
 from seensaid.training.encoded import EncodedPairs
 
@@ -23,35 +22,34 @@ def robust_pairs(
     vocabulary: Vocabulary,
     tagger: LoadedTagger | None,
     seed: int,
+    reviewed: PairScores | None = None,
 ) -> TrainingPairs:
-    assessor = Assessor(train, shipped_constants(), seed)
-    if not assessor.pairs.calibration.can_judge:
+    """With `reviewed`, the scores are a stored audit's, and only the re-pairing is computed here."""
+    pipeline, scores = audit_for_training(
+        train,
+        seed,
+        words=reviewed is None,
+        tagger=AuditTagger(tagger) if tagger and reviewed is None else None,
+    )
+    scores = reviewed.of(train.dataset) if reviewed else scores
+    if not scores.is_informative:
         log.warning("This backbone cannot tell which of these captions fit their images, so all count alike.")
         return TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
-    match, chosen = assessor.pairs.match, repair(assessor.pairs)
+    chosen = rematch_rejected(train, pipeline, scores.match)
+    train.encoder.unload()
     if len(chosen.captions) == 0:
         raise InputError(
             f"{train.dataset.label}: no caption fits any image. Audit it, or pass --method plain."
         )
-    words = assessor.words(tagger, keep=())
-    train.encoder.unload()
-    found, reliability = words.found, 1 - words.wrong(assessor.constants.judge, match)
-    bounds = np.searchsorted(found.pairs, np.arange(len(match) + 1))
     weights = []
     for pair, weight, moved in zip(chosen.captions, chosen.weights, chosen.moved, strict=True):
-        caption = assessor.caption_of(pair)
         # A moved caption's words were judged against the image that it has left.
-        judged = () if moved else range(bounds[pair], bounds[pair + 1])
-        trusted = {
-            part: reliability[n]
-            for n in judged
-            for part in caption[found.starts[n] : found.ends[n]].lower().split()
-        }
-        weights += [weight * trusted.get(token, 1.0) for token in tokens[pair]] + [weight]
+        reliability = {} if moved else scores.words[pair]
+        weights += [weight * reliability.get(token, 1.0) for token in tokens[pair]] + [weight]
     log.info(
         "About %.0f%% of the pairs are mismatched; %d captions were re-paired",
-        100 * (1 - match.mean()),
+        100 * (1 - scores.match.mean()),
         chosen.moved.sum(),
     )
     labels = [vocabulary.encode(tokens[pair]) for pair in chosen.captions]
-    return TrainingPairs(assessor.first_images[chosen.images], labels, np.array(weights))
+    return TrainingPairs(chosen.images, labels, np.array(weights))

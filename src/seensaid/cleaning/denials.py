@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from seensaid.auditing.everyday import PEOPLE
+from seensaid.auditing.words.everyday import PEOPLE
 from seensaid.data.lexicon import singular
 
 # A denial reaches to the end of its clause or tag: "no cars or buses".

@@ -13,6 +13,15 @@ from seensaid.cli import options
 def audit(
     data: options.Data,
     out: Annotated[Path, Option(help="A folder for findings.jsonl, summary.json and report.html.")],
+    like: Annotated[
+        Path | None, Option(metavar="DIR", help="Score with the state that this audit fitted.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="OTHER", help="Also look for pictures that this dataset holds.")
+    ] = None,
+    against_split: Annotated[
+        str | None, Option(help="The split to compare with, of --against or else of DATA.")
+    ] = None,
     tagger: Annotated[Path | None, Option(help="A tagger trained on other images of this kind.")] = None,
     thorough: Annotated[bool, Option("--thorough", help="Give more words a second look.")] = False,
     pairs_only: Annotated[bool, Option("--pairs-only", help="Skip the words.")] = False,
@@ -30,7 +39,27 @@ def audit(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Find mismatched pairs, wrong words and what is left unsaid."""
-    keep = keep or []
-    result = seensaid.audit(**locals())
+    result = seensaid.audit(
+        data,
+        out,
+        like=like,
+        against=against,
+        against_split=against_split,
+        tagger=tagger,
+        thorough=thorough,
+        pairs_only=pairs_only,
+        sample=sample,
+        keep=keep or (),
+        backbone=backbone,
+        precision=precision,
+        device=device,
+        cache=cache,
+        seed=seed,
+        overwrite=overwrite,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
     print(result.verdict, *result.summary["notes"], sep="\n")
     print(f"Review the findings in {result.folder / 'report.html'}")

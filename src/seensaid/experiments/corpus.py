@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seensaid.auditing.everyday import PEOPLE
+from seensaid.auditing.words.everyday import PEOPLE
 from seensaid.base.errors import InputError
 from seensaid.base.files import write_json
 from seensaid.data import Dataset, ReadOptions, read_dataset

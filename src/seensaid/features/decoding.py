@@ -6,20 +6,29 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 
 from seensaid.base.progress import progress
 from seensaid.base.team import decoding_threads
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.features.backbone import Preprocessing
+from seensaid.features.measurements import measure
 
 
-def read_pixels(content: bytes | ImageFault, shape: Preprocessing) -> np.ndarray:
+class Decoded(NamedTuple):
+    images: np.ndarray
+    pixels: np.ndarray
+    measurements: np.ndarray | None
+
+
+def read_picture(content: bytes | ImageFault, shape: Preprocessing) -> Image.Image:
     if isinstance(content, ImageFault):
         raise content
-    return shape.pixels(decode_image(content, min_side=max(shape.height, shape.width)))
+    return decode_image(content, min_side=max(shape.height, shape.width))
 
 
 def decoded_batches(
@@ -30,21 +39,22 @@ def decoded_batches(
     device: torch.device,
     label: str,
     undecodable: dict[int, ImageFault],
-) -> Generator[tuple[np.ndarray, np.ndarray]]:
+    measured: bool = False,
+) -> Generator[Decoded]:
     """Yield some of `images` and their pixels. Those that fail go into `undecodable` instead."""
     contents = zip(images, dataset.read_images(images), strict=True)
     with _decoders() as pool, progress(label, len(images)) as advance:
 
         def start_batch() -> _Decoding | None:
             batch = list(islice(contents, batch_size(device)))
-            return _Decoding(batch, shape, pool, pinned=device.type == "cuda") if batch else None
+            return _Decoding(batch, shape, pool, device.type == "cuda", measured) if batch else None
 
         upcoming = start_batch()
         while current := upcoming:
             upcoming = start_batch()
-            decoded, pixels = current.finish(undecodable)
-            if len(decoded):
-                yield decoded, pixels
+            decoded = current.finish(undecodable)
+            if len(decoded.images):
+                yield decoded
             advance(len(current.images))
 
 
@@ -57,24 +67,33 @@ class _Decoding:
         shape: Preprocessing,
         pool: ThreadPoolExecutor,
         pinned: bool,
+        measured: bool,
     ) -> None:
         self.images = np.array([image for image, _ in batch])
         size = len(batch), shape.height, shape.width, 3
         self._pixels = torch.empty(size, dtype=torch.uint8, pin_memory=pinned).numpy()
 
+        self._measurements: dict[int, np.ndarray] = {}
+
         def fill(row: int) -> None:
-            self._pixels[row] = read_pixels(batch[row][1], shape)
+            picture = read_picture(batch[row][1], shape)
+            self._pixels[row] = shape.pixels(picture)
+            if measured:
+                original_size = picture.info.get("original_size", picture.size)
+                self._measurements[row] = measure(picture, self._pixels[row], original_size)
 
         self._futures = [pool.submit(fill, row) for row in range(len(batch))]
 
-    def finish(self, undecodable: dict[int, ImageFault]) -> tuple[np.ndarray, np.ndarray]:
+    def finish(self, undecodable: dict[int, ImageFault]) -> Decoded:
         good = np.ones(len(self.images), bool)
         for row, future in enumerate(self._futures):
             try:
                 future.result()
             except ImageFault as fault:
                 undecodable[int(self.images[row])], good[row] = fault, False
-        return self.images[good], self._pixels if good.all() else self._pixels[good]
+        measurements = [self._measurements[row] for row in sorted(self._measurements)]
+        pixels = self._pixels if good.all() else self._pixels[good]
+        return Decoded(self.images[good], pixels, np.stack(measurements) if measurements else None)
 
 
 def batch_size(device: torch.device) -> int:

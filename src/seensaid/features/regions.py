@@ -66,7 +66,7 @@ class Detector:
                 undecodable=faults,
             )
             with closing(batches):
-                for done, pixels in batches:
+                for done, pixels, _ in batches:
                     self._store.append(keys[np.searchsorted(images, done)], runner(pixels)[0])
             for image, fault in faults.items():
                 raise InputError(f"{dataset.image_names[image]}: {fault} Run the same command again.")

@@ -8,7 +8,9 @@ from typing import Protocol
 import numpy as np
 import torch
 
+EXACT_UP_TO = 30_000
 _CHUNK = 1024
+_LEAST_LISTS_SEARCHED = 24
 
 
 class Vectors(Protocol):
@@ -48,3 +50,25 @@ def nearest_others(vectors: Vectors, queries: np.ndarray, bank: np.ndarray, coun
         similarity[queries[chunk, None] == bank] = -np.inf
         found.append(bank[top(similarity, min(count, len(bank) - 1))[1]])
     return np.concatenate(found)
+
+
+def nearest(queries: np.ndarray, candidates: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each unit vector of `queries`, the cosines and rows of the nearest `candidates`, nearest first.
+
+    Past `EXACT_UP_TO` candidates the search is approximate, and a row is -1 where too few were found.
+    """
+    if len(candidates) <= EXACT_UP_TO:
+        table = candidates.astype(np.float32).T
+        found = [top(queries[chunk].astype(np.float32) @ table, count) for chunk in chunks(len(queries))]
+        cosines, rows = map(np.concatenate, zip(*found, strict=True))
+        return cosines, rows
+    import faiss
+
+    # Texts lie far from all images, where a graph index loses its way. Lists around centroids do not.
+    lists = round(len(candidates) ** 0.5)
+    index = faiss.index_factory(candidates.shape[1], f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    index.train(candidates[sample(len(candidates), 64 * lists, np.random.default_rng(0))].astype(np.float32))
+    for chunk in chunks(len(candidates)):
+        index.add(candidates[chunk].astype(np.float32))
+    index.nprobe = max(_LEAST_LISTS_SEARCHED, lists // 16)
+    return index.search(queries.astype(np.float32), count)

@@ -44,11 +44,16 @@ class _Values:
         return rows.reshape(*positions.shape, *self.row_shape)
 
 
+class _ValuesInMemory:
+    def __init__(self, rows: np.ndarray) -> None:
+        self.row_shape, self.read = list(rows.shape[1:]), rows.__getitem__
+
+
 @dataclass(frozen=True)
 class Rows:
     """Some rows of a store, in the caller's order. They stay on disk until indexed."""
 
-    values: _Values
+    values: _Values | _ValuesInMemory
     positions: np.ndarray
 
     def __len__(self) -> int:
@@ -65,22 +70,45 @@ class Rows:
         return self.values.row_shape[-1]
 
 
+class _Index:
+    def __init__(self, keys: np.ndarray) -> None:
+        self.keys, self._order = keys, np.argsort(keys, kind="stable")
+
+    def locate(self, keys: np.ndarray) -> np.ndarray:
+        if len(self.keys) == 0:
+            return np.full(len(keys), -1)
+        nearest = self._order[
+            np.searchsorted(self.keys, keys, sorter=self._order).clip(max=len(self.keys) - 1)
+        ]
+        return np.where(self.keys[nearest] == keys, nearest, -1)
+
+
+def positions_in(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each of `keys` first stands in `table`, or -1."""
+    return _Index(table).locate(keys)
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._header = folder / "store.json"
         self._keys = folder / "keys"
         self._values = folder / "values"
+        self._index = _Index(np.zeros(0, KEY))
 
     def locate(self, keys: np.ndarray) -> np.ndarray:
         """Each key's row, or -1 where it is not stored."""
-        count = self._count()
+        count, indexed = self._count(), len(self._index.keys)
         if count == 0:
             return np.full(len(keys), -1)
-        stored = np.fromfile(self._keys, dtype=KEY, count=count)
-        order = np.argsort(stored, kind="stable")
-        nearest = order[np.searchsorted(stored, keys, sorter=order).clip(max=count - 1)]
-        return np.where(stored[nearest] == keys, nearest, -1)
+        # Only the rows since the last sort are sorted again, or a run of many batches would be quadratic.
+        if (
+            not 0 < indexed <= count < 1.1 * indexed
+            or self._read_keys(indexed - 1, indexed) != self._index.keys[-1:]
+        ):
+            self._index, indexed = _Index(self._read_keys(0, count)), count
+        old, new = self._index.locate(keys), _Index(self._read_keys(indexed, count)).locate(keys)
+        return np.where((old < 0) & (new >= 0), indexed + new, old)
 
     def lacks(self, keys: np.ndarray) -> np.ndarray:
         return self.locate(keys) < 0
@@ -88,6 +116,8 @@ class Store:
     def rows(self, keys: np.ndarray) -> Rows:
         """The rows of `keys`, all of which must be stored."""
         positions = self.locate(keys)
+        if len(keys) == 0:  # The store may not exist yet.
+            return Rows(_ValuesInMemory(np.zeros((0, 0), np.float16)), positions)
         if (positions < 0).any():
             raise InputError(f"{self._folder} was cleared while in use. Run the same command again.")
         return Rows(_Values(self._values, self._row_shape()), positions)
@@ -103,6 +133,9 @@ class Store:
             )
             _write_after(self._keys, count * KEY.itemsize, keys.astype(KEY).tobytes())
 
+    def _read_keys(self, start: int, end: int) -> np.ndarray:
+        return np.fromfile(self._keys, dtype=KEY, count=end - start, offset=start * KEY.itemsize)
+
     def _count(self) -> int:
         return self._keys.stat().st_size // KEY.itemsize if self._keys.exists() else 0
 
@@ -111,6 +144,31 @@ class Store:
         if header["version"] > FORMAT_VERSION:
             raise InputError(f"{self._folder} was written by a newer seensaid. Upgrade, or pass --cache.")
         return list(header["row_shape"])
+
+
+class MemoryStore:
+    """Reads a store on disk, and keeps new rows in memory instead of adding them to it."""
+
+    def __init__(self, disk: Store) -> None:
+        self._disk = disk
+        self._rows: dict[bytes, np.ndarray] = {}
+
+    def lacks(self, keys: np.ndarray) -> np.ndarray:
+        return self._disk.lacks(keys) & np.array([key not in self._rows for key in keys.tolist()], bool)
+
+    def rows(self, keys: np.ndarray) -> Rows:
+        on_disk = keys[~self._disk.lacks(keys)]
+        stored = dict(zip(on_disk.tolist(), self._disk.rows(on_disk)[:], strict=True)) if len(on_disk) else {}
+        rows = np.array(
+            [stored[key] if key in stored else self._rows[key] for key in keys.tolist()], np.float16
+        )
+        return Rows(_ValuesInMemory(rows), np.arange(len(keys)))
+
+    def append(self, keys: np.ndarray, values: np.ndarray) -> None:
+        self._rows.update(zip(keys.tolist(), values.astype(np.float16), strict=True))
+
+    def keep_newest(self, count: int) -> None:
+        self._rows = dict(list(self._rows.items())[-count:]) if count else {}
 
 
 def _row_bytes(row_shape: list[int]) -> int:

@@ -46,6 +46,8 @@ class Finding(TypedDict):
     sentences: NotRequired[list[SentenceFinding] | None]
     warnings: NotRequired[list[str]]
     duplicate_of: NotRequired[str | None]
+    image_hash: NotRequired[str | None]
+    """The first 16 bytes of the SHA-256 of the image as it was audited, in hexadecimal."""
 
 
 def flags(finding: Finding) -> list[str]:
@@ -69,3 +71,8 @@ def wrong_words(finding: Finding) -> list[WordFinding]:
 def omissions(finding: Finding) -> list[Unsaid]:
     """Only a caption that fits its image can be said to leave something out."""
     return (finding["unsaid"] or []) if set(finding["issues"]) <= {"wrong_word"} else []
+
+
+def rounded(value: float) -> float:
+    """To the six digits that findings are stored with. Compare with a cut only after rounding."""
+    return float(f"{value:.6g}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from seensaid.data import Dataset
 from seensaid.findings.issues import ISSUES, Issue
@@ -16,6 +16,19 @@ VERSION = 1
 _BINS = 20
 _WORDS_LISTED = 30
 _WORDS_COUNTED = 100_000
+
+
+class DatasetSource(TypedDict):
+    """How to read the dataset again, from any folder."""
+
+    path: str | list[str] | None
+    """None for data in memory."""
+    images: str | None
+    split: str | None
+    image_column: str | None
+    caption_column: str | None
+    working_folder: str
+    """Image names may be relative to it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +47,7 @@ class AuditFacts:
     notes: tuple[str, ...]
     """Plain sentences on how the scores were got."""
     issue_types: Sequence[Issue] = ISSUES
+    source: DatasetSource | None = None
 
 
 class Tally:
@@ -70,6 +84,7 @@ def summarise(tally: Tally, dataset: Dataset, facts: AuditFacts) -> dict[str, An
             "format": dataset.format,
             "fingerprint": facts.fingerprint,
             "pairs": facts.total_pairs,
+            "source": facts.source,
         },
         "pairs": tally.pairs,
         "noisy_share": facts.noisy_share,
@@ -85,6 +100,15 @@ def summarise(tally: Tally, dataset: Dataset, facts: AuditFacts) -> dict[str, An
         "settings": facts.settings,
         "issue_types": [asdict(each) for each in facts.issue_types],
     }
+
+
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a share that was measured on `count` random pairs."""
+    pull = 1.96**2 / count
+    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max(0.0, (share + pull / 2 - reach) / (1 + pull)), min(
+        1.0, (share + pull / 2 + reach) / (1 + pull)
+    )
 
 
 def percent(share: float) -> str:

@@ -3,34 +3,46 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 
 from seensaid.base.files import atomic, write_json
 from seensaid.data import Dataset
-from seensaid.findings.folder import FINDINGS_FILE, REPORT_FILE, SUMMARY_FILE, Audit
+from seensaid.findings.folder import FINDINGS_FILE, REPORT_FILE, STATE_FOLDER, SUMMARY_FILE, Audit
 from seensaid.findings.record import Finding
 from seensaid.findings.summary import AuditFacts, Tally, summarise
 from seensaid.reviewing.report import render_report
 from seensaid.reviewing.shortlist import Shortlist
 
 
-def write_audit(out: Path, dataset: Dataset, findings: Iterable[Finding], facts: AuditFacts) -> Audit:
-    """Write the audit's three files from one finding per pair, in order. Other files in `out` stay."""
+def write_audit(
+    out: Path,
+    dataset: Dataset,
+    findings: Iterable[Finding],
+    facts: AuditFacts,
+    state: Mapping[str, bytes] | None = None,
+) -> Audit:
+    """Write the audit's files from one finding per pair, in order, and its `state`. Other files stay."""
     # A new folder appears whole, so that a killed run leaves nothing for its rerun to overwrite.
     with nullcontext(out) if out.exists() else atomic(out) as folder:
-        _replace_files(folder, dataset, findings, facts)
+        _replace_files(folder, dataset, findings, facts, state or {})
     return Audit.open(out)
 
 
-def _replace_files(folder: Path, dataset: Dataset, findings: Iterable[Finding], facts: AuditFacts) -> None:
+def _replace_files(
+    folder: Path, dataset: Dataset, findings: Iterable[Finding], facts: AuditFacts, state: Mapping[str, bytes]
+) -> None:
     # The summary marks a finished audit: the old one goes first, and the new one arrives last.
     with (
         atomic(folder / SUMMARY_FILE) as summary_path,
         atomic(folder / REPORT_FILE) as report_path,
         atomic(folder / FINDINGS_FILE) as findings_path,
+        atomic(folder / STATE_FOLDER) as state_path,
     ):
+        state_path.mkdir()
+        for name, content in state.items():
+            (state_path / name).write_bytes(content)
         tally, shortlist = Tally(), Shortlist()
         with findings_path.open("w+b") as lines:
             for position, finding in zip(range(len(dataset)), findings, strict=True):

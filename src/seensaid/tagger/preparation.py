@@ -10,9 +10,8 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from seensaid.auditing.assessment import Assessor
-from seensaid.auditing.constants import shipped_constants
-from seensaid.auditing.everyday import THINGS
+from seensaid.auditing.training_scores import audit_for_training
+from seensaid.auditing.words.everyday import THINGS
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
@@ -115,8 +114,8 @@ def _untrained(
 
 def _pair_weights(train: EncodedPairs, seed: int) -> np.ndarray | None:
     """From the dataset alone: encoding every caption would take several times as long as training."""
-    pairs = Assessor(train, shipped_constants(), seed, use_text=False).pairs
-    if not pairs.calibration.can_judge or 1 - pairs.match.mean() < _LEAST_NOISY_SHARE:
+    pairs = audit_for_training(train, seed, words=False, use_text_tower=False)[1]
+    if not pairs.is_informative or 1 - pairs.match.mean() < _LEAST_NOISY_SHARE:
         return None
     log.info("About %.0f%% of the pairs seem mismatched, and count for less", 100 * (1 - pairs.match.mean()))
     return pairs.match

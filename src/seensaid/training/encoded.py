@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,21 +24,28 @@ class EncodedPairs:
     features: ImageFeatures
     positions: np.ndarray
     """Each usable pair's position in the dataset that was given."""
-    faults: dict[int, str]
-    """The issue of each image that could not be read, by its index in the dataset that was given."""
 
     @classmethod
     def encode(cls, encoder: Encoder, dataset: Dataset, *, grid: bool) -> EncodedPairs:
         dataset.require_captions()
-        features = encoder.images(dataset, grid=grid)
+        return cls.join(encoder, dataset, encoder.images(dataset, grid=grid))
+
+    @classmethod
+    def join(cls, encoder: Encoder, dataset: Dataset, features: ImageFeatures) -> EncodedPairs:
         rows = features.rows_of(dataset.image_index)
         positions = np.flatnonzero((rows >= 0) & dataset.has_caption())
         if len(positions) == 0:
             raise InputError(f"{dataset.label}: no image that can be read has a caption. Check the images.")
         usable = dataset.take(positions)
         first_pairs = np.unique(usable.image_index, return_index=True)[1]
-        faults = {image: fault.issue for image, fault in features.faults.items()}
-        return cls(encoder, usable, features.take(rows[positions][first_pairs]), positions, faults)
+        return cls(encoder, usable, _renumbered(features.take(rows[positions][first_pairs])), positions)
+
+    def take(self, pairs: np.ndarray) -> EncodedPairs:
+        some = self.dataset.take(pairs)
+        features = self.features.take(
+            self.dataset.image_index[pairs][np.unique(some.image_index, return_index=True)[1]]
+        )
+        return EncodedPairs(self.encoder, some, _renumbered(features), self.positions[pairs])
 
     @cached_property
     def terms(self) -> list[list[str]]:
@@ -59,6 +66,10 @@ class EncodedPairs:
 
     def source(self) -> VisualSource:
         return visual_source(self.encoder, self.features)
+
+
+def _renumbered(features: ImageFeatures) -> ImageFeatures:
+    return replace(features, images=np.arange(len(features)), faults={})
 
 
 def fingerprint(*parts: EncodedPairs | None) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, logit
 
-from seensaid.auditing.occurrences import Terms
-from seensaid.auditing.survey import SHRINKAGE, Survey
-from seensaid.auditing.synonyms import Relatedness
+from seensaid.auditing.words.gathering import SHRINKAGE, BatchEvidence, WordStatistics
+from seensaid.auditing.words.occurrences import Terms
+from seensaid.auditing.words.synonyms import Relatedness
 
 SEEN_ABOVE = 0.4
 """Things are listed from here, where a little over half of all that are listed prove to be there."""
@@ -18,26 +18,36 @@ _LEAST_LIFT, _LEAST_IMAGES = 2.3, 5
 _USUAL_SALIENCE = 2.0
 
 
-def seen_probabilities(survey: Survey, terms: Terms) -> np.ndarray:
+def seen_probabilities(batch: BatchEvidence, statistics: WordStatistics, terms: Terms) -> np.ndarray:
     """[images, candidates]: the probability that each candidate is in its image."""
-    columns, sight, said = survey.candidates, survey.of_candidates, survey.images_said
-    if np.isnan(sight.share).all():
-        by_captions = logit((said[columns] / len(columns) + sight.context).clip(1e-3, 1 - 1e-3))
-        by_tagger = np.where(np.isnan(sight.seen), sight.tagger, sight.seen)
+    columns, evidence, said = batch.candidates, batch.of_candidates, statistics.images_said
+    if np.isnan(evidence.share).all():
+        by_captions = logit((said[columns] / statistics.images + evidence.context).clip(1e-3, 1 - 1e-3))
+        by_tagger = np.where(np.isnan(evidence.seen), evidence.tagger, evidence.seen)
         return np.where(columns < 0, 0, expit(np.where(np.isnan(by_tagger), by_captions, by_tagger)))
     # A thing that dominates the images it is said of (a giraffe) is seldom there unsaid; a chair often is.
-    salience = survey.when_said.whole + _USUAL_SALIENCE * SHRINKAGE / (said + SHRINKAGE)
-    context = survey.standardised(sight, columns).context
+    salience = statistics.when_said.whole + _USUAL_SALIENCE * SHRINKAGE / (said + SHRINKAGE)
+    context = statistics.standardised(evidence, columns).context
     salient = salience[columns]
     # Where the whole image resembles the word and no caption says it, the cell mostly shows a look-alike.
     alone = (
-        3.47 + 0.95 * sight.claim + 0.23 * sight.cell - 0.33 * sight.whole + 0.51 * context - 1.16 * salient
+        3.47
+        + 0.95 * evidence.claim
+        + 0.23 * evidence.cell
+        - 0.33 * evidence.whole
+        + 0.51 * context
+        - 1.16 * salient
     )
     advised = (
-        3.91 + 0.47 * sight.claim + 0.57 * sight.seen - 0.41 * sight.whole + 0.38 * context - 0.96 * salient
+        3.91
+        + 0.47 * evidence.claim
+        + 0.57 * evidence.seen
+        - 0.41 * evidence.whole
+        + 0.38 * context
+        - 0.96 * salient
     )
-    logits = np.where(np.isnan(sight.seen), alone, advised)
-    is_thing = terms.is_everyday | ((survey.when_said.share > _LEAST_LIFT) & (said >= _LEAST_IMAGES))
+    logits = np.where(np.isnan(evidence.seen), alone, advised)
+    is_thing = terms.is_everyday | ((statistics.when_said.share > _LEAST_LIFT) & (said >= _LEAST_IMAGES))
     return np.where((columns >= 0) & is_thing[columns], expit(logits), 0)
 
 

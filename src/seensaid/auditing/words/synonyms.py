@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csr_array
 
-from seensaid.auditing.everyday import GO_WITHOUT_SAYING, PEOPLE
-from seensaid.auditing.occurrences import Terms
+from seensaid.auditing.words.everyday import GO_WITHOUT_SAYING, PEOPLE
+from seensaid.auditing.words.occurrences import Terms
 from seensaid.features.search import unit
 
 # Cosines between words, once what all their vectors share is taken out.
@@ -21,7 +21,7 @@ class Relatedness:
         self._terms = terms
         worth_saying = [key not in GO_WITHOUT_SAYING for key in terms.column_of]
         self.is_reportable = is_reportable & terms.is_noun & worth_saying
-        centred = unit(vectors - vectors[terms.is_rival].mean(0))
+        centred = unit(vectors - vectors[terms.is_common].mean(0))
         self.similarity = centred @ centred.T
         people = np.array([key in PEOPLE for key in terms.column_of])
         same = (self.similarity > _NAMES_ABOVE) | np.outer(people, people) | np.eye(len(terms), dtype=bool)
@@ -40,7 +40,7 @@ class Relatedness:
         terms = self._terms
         others = said.toarray()
         others[np.arange(len(columns)), columns] = 0
-        allowed = terms.is_rival & (terms.is_noun == terms.is_noun[columns, None])
+        allowed = terms.is_common & (terms.is_noun == terms.is_noun[columns, None])
         allowed &= (self.similarity[columns] < _SAME_ABOVE) & ~self.named(csr_array(others))
         fit = appeal + _PULL_OF_RELATED_WORDS * self.similarity[columns]
         return np.where(allowed, fit, -np.inf).argmax(1)

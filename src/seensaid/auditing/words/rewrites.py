@@ -1,17 +1,15 @@
-"""A second look at a doubted word: does the caption fit its image better without it, or with its rival?"""
+"""Does a caption fit its image better without a doubted word, or with its replacement?"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from seensaid.auditing.margins import Margins
-from seensaid.auditing.occurrences import Occurrences, key_of
-from seensaid.auditing.pairs import Scores
+from seensaid.auditing.matching.margins import Margins, Scores
+from seensaid.auditing.words.occurrences import Occurrences, key_of
 from seensaid.data.lexicon import is_noun, plural
-from seensaid.features.search import Vectors
 
 
 @dataclass(frozen=True)
@@ -20,27 +18,27 @@ class Rewrites:
     without: np.ndarray
     """The cosine of each caption with the word left out."""
     replaced: Scores
-    """Of each caption with the rival in the word's place."""
+    """Of each caption with the replacement in the word's place."""
 
 
 def rewrite(
     chosen: np.ndarray,
     found: Occurrences,
-    rivals: np.ndarray,
-    caption_of: Callable[[int], str],
-    embed: Callable[[list[str]], Vectors],
+    replacements: np.ndarray,
+    captions: Sequence[str],
+    embed: Callable[[list[str]], np.ndarray],
     margins: Margins,
 ) -> Rewrites:
     shortened, replaced = [], []
     for occurrence in chosen:
-        caption = caption_of(found.pairs[occurrence])
+        caption = captions[found.pairs[occurrence]]
         start, end = found.starts[occurrence], found.ends[occurrence]
-        rival = inflected(found.terms.forms[rivals[occurrence]], like=caption[start:end])
+        replacement = inflected(found.terms.forms[replacements[occurrence]], like=caption[start:end])
         shortened.append(caption[:start] + caption[end:])
-        replaced.append(caption[:start] + rival + caption[end:])
-    images = margins.pairing.images[found.pairs[chosen]]
-    without = replace(margins.pairing, text_vectors=embed(shortened)).cosines(images, np.arange(len(chosen)))
-    return Rewrites(chosen, without, Scores(*margins.of_new_texts(images, embed(replaced))))
+        replaced.append(caption[:start] + replacement + caption[end:])
+    images = margins.pairing.image_rows[found.pairs[chosen]]
+    without = (margins.pairing.images.vectors[images] * embed(shortened)).sum(1)
+    return Rewrites(chosen, without, margins.of_new_texts(images, embed(replaced)))
 
 
 def inflected(forms: list[str], like: str) -> str:

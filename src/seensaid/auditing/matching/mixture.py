@@ -1,7 +1,7 @@
 """From scores to P(match), with no labels.
 
-Real scores are modelled as a mixture: a bell curve of matching pairs, and one *null* for each way of being
-wrong. The nulls are known, since wrong pairs can be made on purpose. EM fits the bell and the shares.
+Real scores are modelled as a mixture: a skew-normal for matching pairs, and one null distribution for each
+way of being wrong. The nulls are known, since wrong pairs can be made on purpose. EM fits the rest.
 """
 
 from __future__ import annotations
@@ -15,9 +15,9 @@ from scipy.special import log_ndtr, softmax
 
 _ROUNDS = 150
 _GRID_POINTS = 400
-# Imagined pairs added to each share, so that a small set counts as clean until it shows otherwise.
+# Pseudo-counts added to each share, so that a small set counts as clean until it shows otherwise.
 _PRIOR_MATCHES, _PRIOR_OF_EACH_NULL = 5.0, 0.1
-_PRIOR_OF_THE_BELL = 8.0
+_PRIOR_STRENGTH = 8.0
 
 # A null counts only where matching pairs stand clear of it. Where all images look alike they do not: a
 # neighbour's caption is true there.
@@ -25,21 +25,21 @@ _LEAST_SEPARATION = 1.2
 _NULL_TAIL = 0.05
 _LEAST_EXCESS_OVER_TAIL = 0.04
 
-# A true caption can beat its rivals by far, but seldom loses by much.
+# A true caption can beat its negatives by far, but seldom loses by much.
 _MARGIN_SKEW = 2.0
-# Where captions repeat, margins fall in clumps. The bell keeps this share of a null's width, so that it
-# cannot shrink onto one clump.
-_NARROWEST_BELL = 0.3
+# Where captions repeat, margins fall in clumps. The matching component keeps this share of a null's width,
+# so that it cannot shrink onto one clump.
+_LEAST_WIDTH = 0.3
 
 
-class Bell(NamedTuple):
+class Gaussian(NamedTuple):
     mean: float
     deviation: float
 
     @classmethod
-    def fit(cls, values: np.ndarray, weights: np.ndarray, prior: Bell | None = None) -> Bell:
-        strength = 0 if prior is None else _PRIOR_OF_THE_BELL
-        prior = prior or Bell(0.0, 0.0)
+    def fit(cls, values: np.ndarray, weights: np.ndarray, prior: Gaussian | None = None) -> Gaussian:
+        strength = 0 if prior is None else _PRIOR_STRENGTH
+        prior = prior or Gaussian(0.0, 0.0)
         total = weights.sum() + strength
         mean = (weights @ values + strength * prior.mean) / total
         variance = (weights @ (values - mean) ** 2 + strength * prior.deviation**2) / total
@@ -56,8 +56,8 @@ class Bell(NamedTuple):
 class CosineScale(NamedTuple):
     """A backbone's usual cosines, where they are known in advance."""
 
-    matching: Bell
-    unrelated: Bell
+    matching: Gaussian
+    unrelated: Gaussian
 
 
 class Null(NamedTuple):
@@ -95,31 +95,33 @@ def fit_cosines(cosines: np.ndarray, scale: CosineScale) -> Curve:
     """Finds captions about something else altogether, which a small or uniform set has no null for."""
     grid = np.linspace(-1, 1, 5 * _GRID_POINTS)
     unrelated = scale.unrelated.log_density(grid)
-    bell, counts = scale.matching, np.ones(2)
-    # Where every pair is wrong, as when a column has slipped a row, a free bell would drift onto the noise.
+    matching, counts = scale.matching, np.ones(2)
+    # Where every pair is wrong, as when a column has slipped a row, a free mean would drift onto the noise.
     lowest_mean, widest = (scale.matching.mean + scale.unrelated.mean) / 2, 1.2 * scale.matching.deviation
     for _ in range(_ROUNDS):
-        curve, counts = _expectation(cosines, grid, [bell.log_density(grid), unrelated], counts, bell.mean)
-        mean, deviation = Bell.fit(cosines, curve(cosines), prior=scale.matching)
-        bell = Bell(max(mean, lowest_mean), min(deviation, widest))
+        curve, counts = _expectation(
+            cosines, grid, [matching.log_density(grid), unrelated], counts, matching.mean
+        )
+        mean, deviation = Gaussian.fit(cosines, curve(cosines), prior=scale.matching)
+        matching = Gaussian(max(mean, lowest_mean), min(deviation, widest))
     return curve
 
 
 def _fit_against(margins: np.ndarray, nulls: list[Null]) -> Curve:
     everything = np.concatenate([margins, *(null.margins for null in nulls)])
     grid = np.linspace(everything.min(), everything.max(), _GRID_POINTS)
-    # Start from the pairs that no null explains, or the bell could settle on the noise.
+    # Start from the pairs that no null explains, or the matching component could settle on the noise.
     match = (margins >= max(np.quantile(null.margins, 0.75) for null in nulls)) + 1e-9
     counts = np.array([match.sum(), *[(match < 0.5).sum() / len(nulls)] * len(nulls)])
-    narrowest = _NARROWEST_BELL * min(float(null.margins.std()) for null in nulls)
+    narrowest = _LEAST_WIDTH * min(float(null.margins.std()) for null in nulls)
     for _ in range(_ROUNDS):
-        mean, deviation = Bell.fit(margins, match)
-        bell = Bell(mean, max(deviation, narrowest))
+        mean, deviation = Gaussian.fit(margins, match)
+        matching = Gaussian(mean, max(deviation, narrowest))
         densities = [
-            bell.log_density(grid, _MARGIN_SKEW),
+            matching.log_density(grid, _MARGIN_SKEW),
             *(_log_density(null, match, grid) for null in nulls),
         ]
-        curve, counts = _expectation(margins, grid, densities, counts, bell.mean)
+        curve, counts = _expectation(margins, grid, densities, counts, matching.mean)
         match = curve(margins) + 1e-9
     return curve
 
@@ -130,7 +132,7 @@ def _expectation(
     """One E-step: the curve, and how many pairs it puts in each component. Matching pairs come first."""
     prior = [_PRIOR_MATCHES, *[_PRIOR_OF_EACH_NULL] * (len(counts) - 1)]
     posterior = softmax(np.array(log_densities) + np.log(counts + prior)[:, None], axis=0)
-    # Two bells cross again far out, but a higher score must never make a match less likely.
+    # Two Gaussians cross again far out, but a higher score must never make a match less likely.
     match, middle = posterior[0].copy(), min(int(np.searchsorted(grid, centre)), len(grid) - 1)
     match[middle::-1] = np.minimum.accumulate(match[middle::-1])
     match[middle:] = np.maximum.accumulate(match[middle:])
@@ -143,9 +145,9 @@ def _expectation(
 def _log_density(null: Null, match: np.ndarray, grid: np.ndarray) -> np.ndarray:
     weights, step = match[null.sources], grid[1] - grid[0]
     mass = np.bincount(np.rint((null.margins - grid[0]) / step).astype(int), weights, len(grid))
-    bandwidth = Bell.fit(null.margins, weights).deviation * max(1, match.sum()) ** -0.2 / 2
+    bandwidth = Gaussian.fit(null.margins, weights).deviation * max(1, match.sum()) ** -0.2 / 2
     smooth = gaussian_filter1d(mass / mass.sum(), bandwidth / step, mode="constant", truncate=6)
-    # The floor keeps a score far below every sample from counting as a match for want of a rival account.
+    # The floor keeps a score far below every sample of the null from counting as a match.
     floor = np.where(grid < np.median(null.margins), 1e-5, 1e-15)
     return np.log((smooth + floor) / step)
 
@@ -159,5 +161,5 @@ def _is_exceeded(null: Null, margins: np.ndarray) -> bool:
 
 
 def _separation(margins: np.ndarray, null: Null, match: np.ndarray) -> float:
-    right, wrong = Bell.fit(margins, match + 1e-9), Bell.fit(null.margins, match[null.sources] + 1e-9)
+    right, wrong = Gaussian.fit(margins, match + 1e-9), Gaussian.fit(null.margins, match[null.sources] + 1e-9)
     return float((right.mean - wrong.mean) / np.sqrt((right.deviation**2 + wrong.deviation**2) / 2))

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from seensaid.auditing.everyday import IRREFUTABLE, NOT_THINGS, THINGS
+from seensaid.auditing.words.everyday import IRREFUTABLE, NOT_THINGS, THINGS
 from seensaid.data.lexicon import is_function_word, is_noun, penn_tag, singular
 from seensaid.data.words import Mentions, Word, split_words
 
 LARGEST_VOCABULARY = 6000
 _COMMON_FROM = 3
-_MOST_RIVALS = 1000
+_MOST_COMMON = 1000
 # A word that no lexicon knows is a trigger if it opens its captions, or is in most captions, this often.
 _TRIGGER_SHARE = 0.6
 _NEGATIONS = frozenset({"no", "without", "not"})
@@ -37,9 +37,12 @@ class Terms:
     """How many captions use it."""
     is_noun: np.ndarray
     is_everyday: np.ndarray
-    is_rival: np.ndarray
+    is_common: np.ndarray
     """Common enough to compete for a cell, or to be suggested."""
+    is_checked: np.ndarray
     column_of: dict[str, int]
+    unchecked: tuple[str, ...]
+    """Keys of the sample, and kept words, that are never blamed."""
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -47,6 +50,29 @@ class Terms:
     @property
     def words(self) -> list[str]:
         return [forms[0] for forms in self.forms]
+
+    @classmethod
+    def fit(
+        cls, captions: Iterable[str], is_tag_list: bool, keep: Collection[str], offered: Sequence[str]
+    ) -> Terms:
+        """`keep` is never checked. `offered` joins the vocabulary whether or not a caption uses it."""
+        usage = _Usage(captions, is_tag_list)
+        kept = {
+            key_of(word.term) for text in keep for tags in (False, True) for word in split_words(text, tags)
+        }
+        ranked = [key for key, _ in usage.captions.most_common() if usage.is_checkable(key)]
+        added = [word for word in (*THINGS, *offered) if _is_content(key_of(word))]
+        return usage.terms(
+            ranked[:LARGEST_VOCABULARY], added, usage.captions.keys() - set(ranked) | kept | _IRREFUTABLE
+        )
+
+    @cached_property
+    def _unchecked(self) -> frozenset[str]:
+        return frozenset(self.unchecked)
+
+    def is_unknown(self, key: str) -> bool:
+        """Whether it is a word that could be wrong, and that the vocabulary has no column for."""
+        return key not in self.column_of and key not in self._unchecked and _is_content(key)
 
 
 @dataclass(frozen=True)
@@ -56,8 +82,6 @@ class Occurrences:
     terms: Terms
     said: Mentions
     """Every use of a term, checked or not."""
-    too_rare: frozenset[str]
-    """The keys that did not fit in the vocabulary."""
     pairs: np.ndarray
     columns: np.ndarray
     starts: np.ndarray
@@ -69,36 +93,21 @@ class Occurrences:
         return len(self.pairs)
 
     @classmethod
-    def find(
-        cls,
-        captions: Callable[[], Iterable[str]],
-        is_tag_list: bool,
-        keep: Collection[str],
-        offered: Sequence[str],
-    ) -> Occurrences:
-        """`keep` is never checked. `offered` joins the vocabulary whether or not a caption uses it."""
-        usage = _Usage(captions(), is_tag_list)
-        kept = {
-            key_of(word.term) for text in keep for tags in (False, True) for word in split_words(text, tags)
-        }
-        ranked = [key for key, _ in usage.captions.most_common() if usage.is_checkable(key)]
-        added = [word for word in (*THINGS, *offered) if _is_content(key_of(word))]
-        terms = usage.terms(ranked[:LARGEST_VOCABULARY], added)
-        checked = terms.column_of.keys() & set(ranked) - kept - _IRREFUTABLE
+    def find(cls, terms: Terms, captions: Iterable[str], is_tag_list: bool) -> Occurrences:
         found = array("i")
 
         def keys() -> Iterator[list[str]]:
-            for pair, caption in enumerate(captions()):
+            for pair, caption in enumerate(captions):
                 words = split_words(caption, is_tag_list)
                 for word, before_noun in _blamable(caption, words):
-                    if (key := key_of(word.term)) in checked:
-                        found.extend((pair, terms.column_of[key], word.start, word.end, before_noun))
+                    column = terms.column_of.get(key_of(word.term))
+                    if column is not None and terms.is_checked[column]:
+                        found.extend((pair, column, word.start, word.end, before_noun))
                 # A tag of several words also names each of them.
                 yield [key_of(part) for word in words for part in {word.term, *_parts(word)}]
 
         said = Mentions.find(keys(), list(terms.column_of))
-        too_rare = frozenset(ranked) - terms.column_of.keys() - kept
-        return cls(terms, said, too_rare, *np.array(found).reshape(-1, 5).T)
+        return cls(terms, said, *np.array(found).reshape(-1, 5).T)
 
 
 class _Usage:
@@ -124,20 +133,22 @@ class _Usage:
         is_trigger = self._openings[key] >= _TRIGGER_SHARE * count or count >= _TRIGGER_SHARE * self._total
         return count >= _COMMON_FROM and not is_name and not is_trigger
 
-    def terms(self, keys: list[str], added: list[str]) -> Terms:
+    def terms(self, keys: list[str], added: list[str], unchecked: set[str]) -> Terms:
         forms = defaultdict(list)
         for spelling in dict.fromkeys([*(spelling for spelling, _ in self._spellings.most_common()), *added]):
             forms[key_of(spelling)].append(spelling)
         keys = list(dict.fromkeys([*keys, *map(key_of, added)]))
         captions = np.array([self.captions[key] for key in keys])
-        is_common = (captions >= _COMMON_FROM) & (np.arange(len(keys)) < _MOST_RIVALS)
+        is_common = (captions >= _COMMON_FROM) & (np.arange(len(keys)) < _MOST_COMMON)
         is_everyday = np.array([key in _EVERYDAY for key in keys])
         return Terms(
             forms=[forms[key] for key in keys],
             captions=captions,
             is_noun=is_everyday | [is_noun(forms[key][0]) for key in keys],
             is_everyday=is_everyday,
-            is_rival=is_common | is_everyday,
+            is_common=is_common | is_everyday,
+            is_checked=np.array([key not in unchecked for key in keys]),
+            unchecked=tuple(sorted(unchecked)),
             column_of={key: column for column, key in enumerate(keys)},
         )
 

@@ -1,0 +1,1 @@
+"""Who runs the auditor on which part of a dataset."""

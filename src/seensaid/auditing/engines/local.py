@@ -1,0 +1,131 @@
+"""Auditing in this process, or in the processes that torchrun started."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from seensaid.auditing.batching import batch_positions, is_own_sample, sample_positions
+from seensaid.auditing.context import Context
+from seensaid.auditing.parts import Parts
+from seensaid.auditing.pipeline import Pipeline, Result
+from seensaid.auditing.saved import SavedPipeline
+from seensaid.base.files import atomic
+from seensaid.base.progress import log, progress
+from seensaid.base.team import alone, current_team
+from seensaid.data import Dataset
+from seensaid.features import ImageFeatures
+from seensaid.features.encoder import SkippedImages
+
+# Up to these sizes an audit's features take about 3.5 GB with the default backbone. Larger ones are
+# not cached.
+_CACHED_IMAGES_WITH_CELLS, _CACHED_PAIRS = 50_000, 1_000_000
+
+
+@contextmanager
+def audit_locally(
+    dataset: Dataset, context: Context, like: SavedPipeline | None, run_name: str
+) -> Iterator[Result | None]:
+    """Yield the result in the first process, and None in the others. `run_name` tells runs apart."""
+    group = current_team()
+    if like is None and is_own_sample(dataset):
+        features = _encode_sample(dataset, context, whole=True)
+        with alone():
+            yield _fit_on_whole(dataset, context, features) if group.leads else None
+        return
+
+    identity = [
+        run_name,
+        dataset.fingerprint(),
+        repr(context.options),
+        context.against_fingerprint,
+        like.digest() if like else "",
+    ]
+    folder = (
+        context.encoder.cache_folder
+        / "audits"
+        / hashlib.sha256("\0".join(identity).encode()).hexdigest()[:16]
+    )
+    is_cached = len(dataset) <= _CACHED_PAIRS and not (
+        context.reads_cells and dataset.image_count > _CACHED_IMAGES_WITH_CELLS
+    )
+    if is_cached and group.leads:
+        shutil.rmtree(folder, ignore_errors=True)  # Scoring again is cheap, and notices images that changed.
+    group.wait()
+    pipeline = _fitted(dataset, context, like, folder / "state")
+    if pipeline is not None:
+        batches = batch_positions(dataset)
+        parts = Parts(folder, batches)
+        _score(pipeline, dataset, parts, batches, range(group.rank, len(batches), group.size), is_cached)
+    group.wait()
+    if pipeline is None or not group.leads:
+        yield None
+        return
+    # Whatever is left was given to a process that does not share this cache.
+    _score(pipeline, dataset, parts, batches, range(len(batches)), is_cached)
+    context.encoder.unload()
+    with alone():
+        yield pipeline.finish(parts.findings(), *parts.gathered(), dataset.pair_ids)
+    shutil.rmtree(folder)
+
+
+def _encode_sample(sample: Dataset, context: Context, whole: bool) -> ImageFeatures:
+    """Under torchrun the processes share this work."""
+    encoder = context.encoder
+    encode = encoder.images if whole else encoder.some_images
+    features = encode(sample, grid=context.reads_cells, measured=True)
+    if current_team().size > 1 and context.has_text:
+        encoder.texts(sample.captions.filter(sample.has_caption()).to_pylist())
+    return features
+
+
+def _fit_on_whole(dataset: Dataset, context: Context, features: ImageFeatures) -> Result:
+    pipeline, part = Pipeline.fit(context, dataset, features)
+    return pipeline.finish(part.findings(), part.usable, part.gathered(pipeline.gathers), dataset.pair_ids)
+
+
+def _fitted(dataset: Dataset, context: Context, like: SavedPipeline | None, saved: Path) -> Pipeline | None:
+    """None in a process that cannot see the first one's cache."""
+    group = current_team()
+    if like is not None and context.against is None:
+        return like.restore(context)
+    if not group.agrees_on(saved.exists()) or not saved.exists():
+        sample = dataset.take(sample_positions(dataset, context.options.seed, 1.0 if like is None else 0.01))
+        features = _encode_sample(sample, context, whole=False)
+        if group.leads:
+            with alone(), atomic(saved) as scratch:
+                pipeline = (
+                    like.restore(context).with_against(sample, features)
+                    if like
+                    else Pipeline.fit(context, sample, features)[0]
+                )
+                SavedPipeline.of(pipeline).write(scratch)
+        group.wait()
+    return SavedPipeline.read(saved).restore(context) if saved.exists() else None
+
+
+def _score(
+    pipeline: Pipeline,
+    dataset: Dataset,
+    parts: Parts,
+    batches: Sequence[np.ndarray],
+    numbers: range,
+    is_cached: bool,
+) -> None:
+    pending = [number for number in numbers if not parts.is_finished(number)]
+    if 0 < len(pending) < len(numbers) and current_team().size == 1:
+        log.info("Resuming after %d of %d batches", len(numbers) - len(pending), len(numbers))
+    skipped = SkippedImages()
+    with alone(), progress("Auditing pairs", sum(len(batches[number]) for number in pending)) as advance:
+        for number in pending:
+            with nullcontext() if is_cached else pipeline.context.without_caching():
+                part = pipeline.score(dataset.take(batches[number]))
+            parts.write(number, part, pipeline.gathers)
+            skipped.add(part.dataset, part.features.faults)
+            advance(len(batches[number]))
+    skipped.log_rest()

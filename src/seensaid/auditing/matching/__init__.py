@@ -1,0 +1,1 @@
+"""How a pair's margin is computed and turned into P(match)."""

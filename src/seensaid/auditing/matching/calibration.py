@@ -1,0 +1,73 @@
+"""From margins and cosines to P(match), fitted without labels against pairs made wrong on purpose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seensaid.auditing.matching.margins import Margins, Scores
+from seensaid.auditing.matching.mixture import CosineScale, Curve, Null, fit_cosines, fit_margins
+from seensaid.features.search import nearest_others, sample
+from seensaid.features.store import positions_in
+
+_PAIRS_FITTED_ON = 12_000
+_LEAST_NULL_PAIRS = 3000
+# A look-alike is one of this share of the images, the nearest.
+_LOOKALIKE_SHARE = 1 / 75
+_LEAST_LOOKALIKES = 3
+
+
+@dataclass(frozen=True)
+class MatchCalibration:
+    by_margin: Curve | None
+    by_cosine: Curve | None
+
+    @classmethod
+    def fit(
+        cls, margins: Margins, scale: CosineScale | None, rng: np.random.Generator, lookalikes: bool = True
+    ) -> MatchCalibration:
+        """`lookalikes` is whether the space is fine enough to tell a caption's image from a similar one."""
+        pairing = margins.pairing
+        pairs = sample(len(pairing), _PAIRS_FITTED_ON, rng)
+        scores = margins.of(pairing.image_rows[pairs], pairing.text_rows[pairs])
+        nulls = _make_nulls(margins, pairs, scores.cosine, rng)[: 2 if lookalikes else 1]
+        return cls(fit_margins(scores.margin, nulls), scale and fit_cosines(scores.cosine, scale))
+
+    @property
+    def is_informative(self) -> bool:
+        return self.by_margin is not None or self.by_cosine is not None
+
+    def match(self, scores: Scores) -> np.ndarray:
+        """The lower of the two probabilities, or 1 where there is neither curve."""
+        match = np.ones(len(scores.margin))
+        for curve, values in zip((self.by_margin, self.by_cosine), scores, strict=True):
+            if curve is not None:
+                match = np.minimum(match, curve(values))
+        return match
+
+
+def _make_nulls(
+    margins: Margins, pairs: np.ndarray, cosines: np.ndarray, rng: np.random.Generator
+) -> list[Null]:
+    """Move the captions of `pairs` to random images, and to images that look like their own."""
+    pairing = margins.pairing
+    bank = positions_in(pairing.images.keys, margins.bank.images.keys)
+    if len(bank) < 2:
+        return []
+    sources = np.resize(np.arange(len(pairs)), max(len(pairs), _LEAST_NULL_PAIRS))
+    owners, owner_of = np.unique(pairing.image_rows[pairs[sources]], return_inverse=True)
+    count = max(_LEAST_LOOKALIKES, round(_LOOKALIKE_SHARE * len(bank)))
+    nearest = nearest_others(pairing.images.vectors, owners, bank, count)
+    lookalikes = nearest[owner_of, rng.integers(nearest.shape[1], size=len(sources))]
+    # A wrong caption's true image may be elsewhere in the dataset, or not in it at all.
+    true_images = np.where(rng.random(len(sources)) < 0.5, cosines[sources], -np.inf)
+    texts, paired = (
+        pairing.text_rows[pairs[sources]],
+        pairing.links().matrix(pairing.images.keys, pairing.texts.keys),
+    )
+    nulls = []
+    for images in (rng.choice(bank, len(sources)), lookalikes):
+        wrong = ~paired[images, texts]
+        nulls.append(Null(margins.of(images, texts, true_images).margin[wrong], sources[wrong]))
+    return nulls

@@ -1,0 +1,120 @@
+"""A fitted pipeline as files: `state/auditor.json`, and the state of each check beside it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from safetensors import SafetensorError
+
+from seensaid.auditing.context import Context
+from seensaid.auditing.options import CheckOptions
+from seensaid.auditing.pipeline import Pipeline
+from seensaid.auditing.registry import all_checks
+from seensaid.auditing.state import decode_state, encode_state
+from seensaid.base.errors import InputError
+from seensaid.features import Signature
+
+VERSION = 1
+_DESCRIPTION = "auditor.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    version: int
+    features: Signature
+    options: CheckOptions
+    checks: tuple[str, ...]
+    tagger_fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class SavedPipeline:
+    files: dict[str, bytes]
+    label: str = "the fitted state"
+
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> SavedPipeline:
+        context = pipeline.context
+        description = Description(
+            version=VERSION,
+            features=context.encoder.signature,
+            options=context.options,
+            checks=tuple(check.name for check, _ in pipeline.fitted),
+            tagger_fingerprint=context.tagger.fingerprint if context.tagger else None,
+        )
+        files = {_DESCRIPTION: msgspec.json.format(msgspec.json.encode(description))}
+        for check, state in pipeline.fitted:
+            files |= encode_state(check, state)
+        return cls(files)
+
+    @classmethod
+    def read(cls, folder: Path) -> SavedPipeline:
+        if not (folder / _DESCRIPTION).is_file():
+            raise InputError(
+                f"{folder.parent} holds no fitted state: it is no audit, or one from seensaid 0.1. "
+                "Run audit on its dataset again."
+            )
+        files = (path for path in folder.iterdir() if path.suffix in (".json", ".safetensors"))
+        return cls({path.name: path.read_bytes() for path in files}, str(folder))
+
+    @staticmethod
+    def refuse_replacing_other(folder: Path) -> None:
+        if folder.exists() and not (folder / _DESCRIPTION).is_file():
+            raise InputError(
+                f"{folder} is not an audit's, and would be replaced. Move it, or choose another --out."
+            )
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for name in sorted(self.files):
+            digest.update(self.files[name])
+        return digest.hexdigest()
+
+    @cached_property
+    def description(self) -> Description:
+        with self._intact():
+            document = json.loads(self.files[_DESCRIPTION])
+            if document["version"] > VERSION:
+                raise InputError(f"{self.label} was saved by a newer seensaid. Upgrade to use it.")
+            return msgspec.convert(document, Description)
+
+    def restore(self, context: Context) -> Pipeline:
+        """`context` must be one that `description` describes."""
+        known = {check.name: check for check in all_checks()}
+        if unknown := [name for name in self.description.checks if name not in known]:
+            raise InputError(
+                f"{self.label} was fitted with the check {unknown[0]!r}, which this program lacks. "
+                "Register it with seensaid.register_check, or upgrade seensaid."
+            )
+        if context.tagger and context.tagger.fingerprint != self.description.tagger_fingerprint:
+            raise InputError(
+                f"The tagger in {context.options.tagger} is not the one that {self.label} was fitted with. "
+                "Restore that one, or run audit again."
+            )
+        with self._intact():
+            fitted: list[tuple[Any, Any]] = [
+                (known[name], decode_state(known[name], self.files)) for name in self.description.checks
+            ]
+        return Pipeline(context, fitted)
+
+    @contextmanager
+    def _intact(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, SafetensorError, msgspec.ValidationError) as error:
+            raise InputError(f"{self.label} is damaged ({error}). Restore it, or run audit again.") from error

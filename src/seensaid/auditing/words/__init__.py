@@ -1,0 +1,1 @@
+"""How single words are scored against their image."""
