@@ -18,16 +18,15 @@ if TYPE_CHECKING:
     from seensaid.api.inspection import inspect
     from seensaid.api.prediction import caption, tag
     from seensaid.api.scoring import score
+    from seensaid.api.training import train_captioner, train_tagger
     from seensaid.auditing.auditor import Auditor
     from seensaid.auditing.batch import Batch
     from seensaid.auditing.check import Check
     from seensaid.auditing.registry import register_check
-    from seensaid.captioner.train import train_captioner
     from seensaid.experiments.demonstration import demo
     from seensaid.experiments.reproduction import reproduce
     from seensaid.findings.folder import Audit
     from seensaid.findings.issues import Issue
-    from seensaid.tagger.train import train_tagger
 
 _MODULES = {
     "Audit": "findings.folder",
@@ -48,8 +47,8 @@ _MODULES = {
     "reproduce": "experiments.reproduction",
     "score": "api.scoring",
     "tag": "api.prediction",
-    "train_captioner": "captioner.train",
-    "train_tagger": "tagger.train",
+    "train_captioner": "api.training",
+    "train_tagger": "api.training",
 }
 
 __all__ = [

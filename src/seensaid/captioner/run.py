@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
+from seensaid.auditing.training_scores import PairScores
 from seensaid.captioner import self_critical, task
 from seensaid.captioner.architectures import Shape
 from seensaid.captioner.loading import CaptionerInputs
@@ -18,14 +19,14 @@ from seensaid.tagger.loading import LoadedTagger
 from seensaid.training import ModelFolder, SavedModel, Schedule, VisualSource, seeded
 from seensaid.training.encoded import EncodedPairs, fingerprint
 
-# The wider, deeper networks are given the usual Transformer's pace. This is not measured.
-_PACE_OF_PAPER_SIZE = 0.25
+# The wider, deeper networks are given the usual Transformer's learning rate. This is not measured.
+_RATE_FACTOR_OF_PAPER_SIZE = 0.25
 
 
 def default_schedule(settings: CaptionerSettings) -> Schedule:
     usual = self_critical.SCHEDULE if settings.self_critical else task.SCHEDULE
-    pace = _PACE_OF_PAPER_SIZE if settings.size == "paper" else 1
-    return replace(usual, learning_rate=pace * usual.learning_rate)
+    factor = _RATE_FACTOR_OF_PAPER_SIZE if settings.size == "paper" else 1
+    return replace(usual, learning_rate=factor * usual.learning_rate)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +37,10 @@ class CaptionerRun:
     first_stage: Captioner | None = None
     advisor: LoadedTagger | None = None
     """Helps the robust method to weigh words."""
+    reviewed: PairScores | None = None
+    """A stored audit's scores, for the robust method to use in place of its own."""
     builds_on: tuple[ModelFolder, ...] = ()
-    """The folders of those two. A run resumes only if they are unchanged."""
+    """The folders of the first stage and the advisor. A run resumes only if they are unchanged."""
     watch: Callable[[CaptionerTask, float], None] | None = None
     """Called after each epoch, with the share of training so far."""
 
@@ -47,7 +50,7 @@ class CaptionerRun:
         tokens = [caption_tokens(caption) for caption in train.dataset.captions.to_pylist()]
         vocabulary = self.first_stage.vocabulary if self.first_stage else Vocabulary.build(tokens)
         if METHODS[self.settings.method].weighs_pairs:
-            pairs = robust_pairs(train, tokens, vocabulary, self.advisor, self.schedule.seed)
+            pairs = robust_pairs(train, tokens, vocabulary, self.advisor, self.schedule.seed, self.reviewed)
         else:
             pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
         source = self.inputs.of_pairs(train).kept_on_device()
@@ -66,6 +69,7 @@ class CaptionerRun:
             vocabulary=vocabulary.words,
         )
         data = fingerprint(train, validation) + "".join(each.fingerprint() for each in self.builds_on)
+        data += self.reviewed.fingerprint() if self.reviewed else ""
         tagger = self.inputs.tagger.folder if self.inputs.tagger else None
         folder.train(training, self.schedule, saved, data=data, overwrite=overwrite, tagger=tagger)
 

@@ -12,6 +12,8 @@ from seensaid.cli import options
 Out = Annotated[Path, Option(help="The model's folder. Repeat the command to resume a stopped run.")]
 Val = Annotated[str | None, Option(help="Validation data. [default: a few held-out images]")]
 ValSplit = Annotated[str | None, Option(help="The split to validate on, of --val or else of DATA.")]
+Findings = Annotated[Path | None, Option(metavar="DIR", help="An audit of DATA, to follow in training.")]
+Decisions = Annotated[Path | None, Option(help="A reviewer's decisions on that audit.")]
 Epochs = Annotated[int | None, Option(help="Passes over the data.")]
 BatchSize = Annotated[int | None, Option(help="Images a step for a tagger, captions for a captioner.")]
 LearningRate = Annotated[float | None, Option(help="The highest learning rate.")]
@@ -21,6 +23,8 @@ def tagger(
     data: options.Data,
     out: Out,
     val: Val = None,
+    findings: Findings = None,
+    decisions: Decisions = None,
     method: Annotated[str, Option(help="robust, or the paper's latent, plain or multi-fc.")] = "robust",
     head: Annotated[str, Option(help="For the paper's methods: noisy-or or classifier.")] = "noisy-or",
     relevance: Annotated[str, Option(help="For latent: from the image, or constant.")] = "image",
@@ -43,17 +47,46 @@ def tagger(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Train a tagger from captions or tags."""
-    print(seensaid.train_tagger(**locals()))
+    model = seensaid.train_tagger(
+        data,
+        out,
+        val=val,
+        findings=findings,
+        decisions=decisions,
+        method=method,
+        head=head,
+        relevance=relevance,
+        tune_trunk=tune_trunk,
+        words=words,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        backbone=backbone,
+        grid=grid,
+        precision=precision,
+        device=device,
+        cache=cache,
+        seed=seed,
+        overwrite=overwrite,
+        images=images,
+        split=split,
+        val_split=val_split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
+    print(model)
 
 
 def captioner(
     data: options.Data,
     out: Out,
     val: Val = None,
+    findings: Findings = None,
+    decisions: Decisions = None,
     arch: Annotated[
-        str, Option(help="puret, aoanet, rstnet, dlct, or lstm on a --tagger's words.")
-    ] = "puret",
-    size: Annotated[str, Option(help="tiny, small or paper.")] = "small",
+        str | None, Option(help="puret (the default), aoanet, rstnet, dlct, or lstm on a --tagger's words.")
+    ] = None,
+    size: Annotated[str | None, Option(help="tiny, small (the default) or paper.")] = None,
     method: Annotated[str | None, Option(help="robust (the default), or the paper's nic or plain.")] = None,
     nic_options: Annotated[
         list[str] | None,
@@ -62,13 +95,19 @@ def captioner(
     self_critical: Annotated[
         Path | None, Option(metavar="MODEL", help="Tune this captioner for CIDEr, as a second stage.")
     ] = None,
-    detector: options.Detector = defaults.DETECTOR,
+    detector: Annotated[
+        str | None, Option(help=f"For dlct: a DETR model. [default: {defaults.DETECTOR}]")
+    ] = None,
     tagger: Annotated[Path | None, Option(help="Helps robust weigh words; lstm's input.")] = None,
     epochs: Epochs = None,
     batch_size: BatchSize = None,
     learning_rate: LearningRate = None,
-    backbone: options.Backbone = defaults.BACKBONE,
-    grid: options.Grid = defaults.GRID,
+    backbone: Annotated[
+        str | None, Option(help=f"A model's Hugging Face name, or a folder. [default: {defaults.BACKBONE}]")
+    ] = None,
+    grid: Annotated[
+        int | None, Option(help=f"Cells along each side of the feature grid. [default: {defaults.GRID}]")
+    ] = None,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,
@@ -81,4 +120,33 @@ def captioner(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Train a captioner."""
-    print(seensaid.train_captioner(**locals()))
+    model = seensaid.train_captioner(
+        data,
+        out,
+        val=val,
+        findings=findings,
+        decisions=decisions,
+        arch=arch,
+        size=size,
+        method=method,
+        nic_options=nic_options,
+        self_critical=self_critical,
+        detector=detector,
+        tagger=tagger,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        backbone=backbone,
+        grid=grid,
+        precision=precision,
+        device=device,
+        cache=cache,
+        seed=seed,
+        overwrite=overwrite,
+        images=images,
+        split=split,
+        val_split=val_split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
+    print(model)

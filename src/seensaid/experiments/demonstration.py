@@ -13,14 +13,13 @@ from seensaid.api.auditing import audit
 from seensaid.api.cleaning import clean
 from seensaid.api.corruption import corrupt
 from seensaid.api.prediction import caption, tag
+from seensaid.api.training import train_captioner, train_tagger
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.files import StrPath, atomic, refuse_existing, write_json, write_json_lines
 from seensaid.base.progress import log
-from seensaid.captioner.train import train_captioner
 from seensaid.experiments.gallery import plot_gallery
 from seensaid.experiments.scenes import SUN, Scene
-from seensaid.tagger.train import train_tagger
 
 SHUFFLED = 0.6
 METHODS = ("plain", "nic", "robust")

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seensaid.api.evaluation import evaluate
+from seensaid.api.training import train_captioner, train_tagger
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
-from seensaid.captioner.train import train_captioner
 from seensaid.experiments.corpus import Corpus, write_category_words
 from seensaid.tagger.loading import load_tagger
 from seensaid.tagger.model import Logits
-from seensaid.tagger.train import train_tagger
 from seensaid.training.encoded import EncodedPairs
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from seensaid.auditing.training_scores import audit_for_training
+from seensaid.auditing.training_scores import PairScores, audit_for_training
 from seensaid.auditing.words.everyday import THINGS
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
@@ -22,6 +22,7 @@ from seensaid.data.words import Mentions, looks_like_tags
 from seensaid.features import Encoder, ImageFeatures
 from seensaid.features.cells import CellReader
 from seensaid.features.towers import ImageTower
+from seensaid.findings.record import WRONG_WORD_BELOW
 from seensaid.tagger import RobustTagger, build_tagger
 from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.loading import LoadedTagger
@@ -43,6 +44,7 @@ def caption_task(
     validation: EncodedPairs | None,
     tune_trunk: bool,
     seed: int,
+    reviewed: PairScores | None = None,
 ) -> TaggerTask:
     encoder, is_robust = train.encoder, design.method == "robust"
     pooled_width, grid_width = train.source().widths
@@ -59,14 +61,22 @@ def caption_task(
         tagger = _untrained(settings, vocabulary, encoder, _sentences(train))
         tagger.network.training_images.copy_(torch.from_numpy(train.features.keys[:, None].view(np.uint8)))
 
-        def tagged(pairs: EncodedPairs, weights: np.ndarray | None = None) -> TaggedImages:
+        def tagged(
+            pairs: EncodedPairs, terms: Iterable[Sequence[str]], weights: np.ndarray | None = None
+        ) -> TaggedImages:
             images = pairs.dataset.image_index
-            counts = Mentions.find(pairs.terms, vocabulary).by_image(images, len(pairs.features), weights)
+            counts = Mentions.find(terms, vocabulary).by_image(images, len(pairs.features), weights)
             source = TunedSource.of(pairs, trunk) if trunk else tagger.source(pairs.features).kept_on_device()
             return TaggedImages(source, counts, np.bincount(images, weights))
 
-        images = tagged(train, _pair_weights(train, seed) if is_robust else None)
-        return TaggerTask(tagger.network, images, tagged(validation) if validation else None, trunk)
+        if reviewed:
+            scores = reviewed.of(train.dataset)
+            images = tagged(train, map(_without_wrong_words, train.terms, scores.words), scores.match)
+        else:
+            images = tagged(train, train.terms, _pair_weights(train, seed) if is_robust else None)
+        return TaggerTask(
+            tagger.network, images, tagged(validation, validation.terms) if validation else None, trunk
+        )
 
 
 def fit_to_true_labels(
@@ -119,6 +129,12 @@ def _pair_weights(train: EncodedPairs, seed: int) -> np.ndarray | None:
         return None
     log.info("About %.0f%% of the pairs seem mismatched, and count for less", 100 * (1 - pairs.match.mean()))
     return pairs.match
+
+
+def _without_wrong_words(terms: Sequence[str], reliability: dict[str, float]) -> list[str]:
+    return [
+        term for term in terms if any(reliability.get(part, 1) >= WRONG_WORD_BELOW for part in term.split())
+    ]
 
 
 def _sentences(pairs: EncodedPairs) -> Iterable[list[str]]:

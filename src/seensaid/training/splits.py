@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from seensaid.base.errors import InputError
 from seensaid.base.progress import log
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+from seensaid.data import Dataset
 from seensaid.features import Encoder
 from seensaid.training.encoded import EncodedPairs
 
@@ -26,19 +25,12 @@ class Splits:
     validation: Dataset | None
 
     @classmethod
-    def read(
-        cls, data: DataSource, val: DataSource | None, options: ReadOptions, val_split: str | None, seed: int
-    ) -> Splits:
-        """Without `val` or `val_split`, a few of the training images are held out if they can be spared."""
-        if val is None and val_split is not None and options.split is None:
-            raise InputError("--val-split needs --split too, or training would use the validation images.")
+    def of(cls, whole: Dataset, validation: Dataset | None, seed: int) -> Splits:
+        """Without `validation`, a few of the training images are held out if they can be spared."""
         rng = np.random.default_rng(seed)
-        whole = read_dataset(data, options)
-        whole.require_captions()
-        if val is not None or val_split is not None:
-            given = read_dataset(data if val is None else val, replace(options, split=val_split))
-            given.require_captions()
-            return cls(whole, whole, given.take(_of_some_images(given, _VALIDATION_IMAGES, rng)))
+        if validation is not None:
+            validation.require_captions()
+            return cls(whole, whole, validation.take(_of_some_images(validation, _VALIDATION_IMAGES, rng)))
         count = min(_VALIDATION_IMAGES, int(_HELD_OUT_SHARE * whole.image_count))
         if count < _LEAST_HELD_OUT:
             return cls(whole, whole, None)

@@ -1,0 +1,147 @@
+"""Training a tagger or a captioner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from seensaid.base import defaults
+from seensaid.base.files import StrPath
+from seensaid.base.team import together
+from seensaid.captioner.train import CaptionerOptions
+from seensaid.cleaning.training_data import TrainingData
+from seensaid.data import DataSource, ReadOptions
+from seensaid.findings.folder import Audit
+from seensaid.tagger.model import Design
+from seensaid.tagger.train import TaggerOptions
+from seensaid.training.options import FeatureOptions, RunOptions
+
+
+@together()
+def train_tagger(
+    data: DataSource,
+    out: StrPath,
+    *,
+    val: DataSource | None = None,
+    findings: StrPath | Audit | None = None,
+    decisions: StrPath | None = None,
+    method: str = "robust",
+    head: str = "noisy-or",
+    relevance: str = "image",
+    tune_trunk: bool = False,
+    words: int = defaults.TAGGER_WORDS,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    backbone: str = defaults.BACKBONE,
+    grid: int = defaults.GRID,
+    precision: str = "auto",
+    device: str = "auto",
+    cache: StrPath | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    images: StrPath | None = None,
+    split: str | None = None,
+    val_split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Path:
+    """Train a tagger of the commonest `words`, and return its folder. The same call resumes a stopped run.
+
+    `findings` is an audit of `data`, and `decisions` a reviewer's on it. Training then follows those.
+    """
+    design = Design(method=method, head=head, relevance=relevance)
+    return TaggerOptions(design=design, words=words, tune_trunk=tune_trunk).train(
+        TrainingData(
+            data=data,
+            reading=ReadOptions(
+                images=images, split=split, image_column=image_column, caption_column=caption_column
+            ),
+            val=val,
+            val_split=val_split,
+            findings=findings,
+            decisions=decisions,
+        ),
+        FeatureOptions(backbone=backbone, grid=grid, precision=precision, device=device, cache=cache),
+        RunOptions(
+            out=out,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            seed=seed,
+            overwrite=overwrite,
+        ),
+    )
+
+
+@together()
+def train_captioner(
+    data: DataSource,
+    out: StrPath,
+    *,
+    val: DataSource | None = None,
+    findings: StrPath | Audit | None = None,
+    decisions: StrPath | None = None,
+    arch: str | None = None,
+    size: str | None = None,
+    method: str | None = None,
+    nic_options: Sequence[str] | None = None,
+    self_critical: StrPath | None = None,
+    tagger: StrPath | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    backbone: str | None = None,
+    detector: str | None = None,
+    grid: int | None = None,
+    precision: str = "auto",
+    device: str = "auto",
+    cache: StrPath | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    images: StrPath | None = None,
+    split: str | None = None,
+    val_split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Path:
+    """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped.
+
+    By default `arch` is `puret`, `size` is `small` and `method` is `robust`. A `tagger` trained on other
+    images helps that method to weigh words. The `lstm` architecture reads a tagger's word probabilities: it
+    takes that tagger's backbone, and keeps a copy of it.
+
+    `findings` is an audit of `data`, and `decisions` a reviewer's on it. Training then follows those.
+
+    `self_critical` is a trained captioner, which this call then tunes for CIDEr as a second stage. It brings
+    its own network and features, and its method and `nic_options` unless `method` is given.
+    """
+    return CaptionerOptions(
+        arch=arch,
+        size=size,
+        method=method,
+        nic_options=[nic_options] if isinstance(nic_options, str) else sorted(set(nic_options or ())),
+        first_stage=self_critical,
+        tagger=tagger,
+        detector=detector,
+    ).train(
+        TrainingData(
+            data=data,
+            reading=ReadOptions(
+                images=images, split=split, image_column=image_column, caption_column=caption_column
+            ),
+            val=val,
+            val_split=val_split,
+            findings=findings,
+            decisions=decisions,
+        ),
+        FeatureOptions(backbone=backbone, grid=grid, precision=precision, device=device, cache=cache),
+        RunOptions(
+            out=out,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            seed=seed,
+            overwrite=overwrite,
+        ),
+    )
