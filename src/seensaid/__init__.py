@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from seensaid.api.evaluation import evaluate
     from seensaid.api.inspection import inspect
     from seensaid.api.prediction import caption, tag
+    from seensaid.api.reviewing import review
     from seensaid.api.scoring import score
     from seensaid.api.training import train_captioner, train_tagger
     from seensaid.auditing.auditor import Auditor
@@ -45,6 +46,7 @@ _MODULES = {
     "evaluate": "api.evaluation",
     "inspect": "api.inspection",
     "reproduce": "experiments.reproduction",
+    "review": "api.reviewing",
     "score": "api.scoring",
     "tag": "api.prediction",
     "train_captioner": "api.training",
@@ -69,6 +71,7 @@ __all__ = [
     "load_auditor",
     "register_check",
     "reproduce",
+    "review",
     "score",
     "tag",
     "train_captioner",

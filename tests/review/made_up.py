@@ -8,6 +8,7 @@ from PIL import Image
 
 from seensaid.data import read_dataset
 from seensaid.findings.folder import Audit
+from seensaid.findings.issues import ISSUES
 from seensaid.findings.record import Finding
 from seensaid.findings.summary import AuditFacts
 from seensaid.reviewing.writing import write_audit
@@ -68,7 +69,7 @@ def write_pairs(folder: Path, findings: list[Finding]) -> Path:
     return path
 
 
-def audit_of(data: Path, out: Path, findings, *, sample=None, noisy_share=0.25) -> Audit:
+def audit_of(data: Path, out: Path, findings, *, sample=None, noisy_share=0.25, issue_types=ISSUES) -> Audit:
     dataset = read_dataset(data)
     facts = AuditFacts(
         noisy_share=noisy_share,
@@ -77,6 +78,7 @@ def audit_of(data: Path, out: Path, findings, *, sample=None, noisy_share=0.25) 
         fingerprint=dataset.fingerprint(),
         settings={"keep": ["<b>"]},
         notes=("The scores are made up.",),
+        issue_types=issue_types,
     )
     return write_audit(out, dataset if sample is None else dataset.take(sample), findings, facts)
 

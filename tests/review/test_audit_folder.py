@@ -15,7 +15,7 @@ from seensaid.reviewing import report, shortlist
 
 def cards_in(audit):
     page = (audit.folder / "report.html").read_text(encoding="utf-8")
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["cards"]
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["embedded"]["cards"]
 
 
 def test_summary_counts(audit):
@@ -63,7 +63,7 @@ def test_the_commonest_word_survives_an_endless_vocabulary(monkeypatch):
 
 
 def test_every_kind_of_pair_gets_its_share_worst_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(shortlist, "MAX_PAIRS", 12)
+    monkeypatch.setattr(shortlist, "MAX_PAIRS", 14)  # two turns for each kind, and for the sample
     kinds = {
         "mismatched": lambda n: {"match": (30 - n) / 1000},
         "wrong": lambda n: {"wrong": {"dog": "cat"}},
@@ -76,7 +76,8 @@ def test_every_kind_of_pair_gets_its_share_worst_first(tmp_path, monkeypatch):
         finding(f"{k} {n}", "A dog.", image="a.png", **of(n)) for k, of in kinds.items() for n in range(30)
     ]
     cards = cards_in(audit_of(write_pairs(tmp_path / "data", rows), tmp_path / "audit", rows))
-    assert Counter(card["id"].split()[0] for card in cards) == dict.fromkeys(kinds, 2)
+    assert len(cards) == 14
+    assert Counter(card["id"].split()[0] for card in cards) >= Counter(dict.fromkeys(kinds, 2))
     assert {"mismatched 29", "mismatched 28", "borderline 29"} <= {card["id"] for card in cards}
 
 

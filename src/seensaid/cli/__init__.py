@@ -18,6 +18,7 @@ from seensaid.cli import (
     inspection,
     models,
     reproduction,
+    reviewing,
     scoring,
     training,
 )
@@ -40,6 +41,7 @@ for command in (
     demonstration.demo,
     inspection.inspect,
     auditing.audit,
+    reviewing.review,
     cleaning.clean,
     models.tag,
     models.caption,

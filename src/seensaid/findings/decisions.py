@@ -1,17 +1,40 @@
-"""The decisions file that a reviewer exports from the report."""
+"""The decisions file: the report exports it, `review` saves it, and `clean` and `train` read it."""
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
+
+import msgspec
 
 from seensaid.base.errors import InputError
+from seensaid.base.files import atomic
 from seensaid.data.limits import MAX_CAPTION_CHARACTERS
 from seensaid.findings.folder import read_versioned
 
 VERSION = 1
+DECISIONS_FILE = "decisions.json"
+
+Action = Literal["keep", "drop"]
+
+
+class DatasetName(TypedDict):
+    label: str
+    fingerprint: str
+
+
+class Entry(TypedDict):
+    """A decision as the file holds it."""
+
+    id: str
+    action: Action
+    caption: NotRequired[str]
+    unedited: NotRequired[Action]
+    """The action that the page goes back to when the caption's changes are withdrawn."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,38 +46,65 @@ class Decision:
 
 def read_decisions(path: Path, fingerprint: str) -> dict[str, Decision]:
     """Decisions by pair id, provided that they were made on the dataset with this fingerprint."""
+    return {pair_id: _decision(entry) for pair_id, entry in read_entries(path, fingerprint).items()}
+
+
+def read_entries(path: Path, fingerprint: str) -> dict[str, Entry]:
     document = read_versioned(path, "a decisions file", VERSION)
-    if not isinstance(entries := document.get("decisions"), list):
+    if not isinstance(listed := document.get("decisions"), list):
         raise InputError(f"{path} has no list of decisions. Give the file that the report exports.")
     if document["dataset"]["fingerprint"] != fingerprint:
         raise InputError(
             f"{path} holds decisions on another dataset ({document['dataset']['label']}). "
-            "Export them from this dataset's report."
+            "Give --decisions a file for this dataset."
         )
-    decisions: dict[str, Decision] = {}
-    for number, entry in enumerate(entries, 1):
+    entries: dict[str, Entry] = {}
+    for number, value in enumerate(listed, 1):
         where = f"{path}, decision {number}"
-        pair_id, decision = _parse(entry, where)
-        if decisions.setdefault(pair_id, decision) != decision:
-            raise InputError(f"{where} contradicts an earlier one on pair {pair_id!r}. Remove one of them.")
-    return decisions
+        entry = parse_entry(value, where)
+        earlier = entries.setdefault(entry["id"], entry)
+        if earlier is not entry and _decision(earlier) != _decision(entry):
+            raise InputError(
+                f"{where} contradicts an earlier one on pair {entry['id']!r}. Remove one of them."
+            )
+    return entries
 
 
-def _parse(entry: Any, where: str) -> tuple[str, Decision]:
-    match entry:
-        case {"id": str(pair_id), "action": "keep" | "drop" as action}:
-            if isinstance(caption := entry.get("caption"), str | None):
-                _check_caption(caption or "", where)
-                return pair_id, Decision(keep=action == "keep", caption=caption)
+def write_entries(path: Path, dataset: DatasetName, entries: Iterable[Entry]) -> None:
+    """One decision a line, so that the file can be read and compared."""
+    opening = f'{{"version": {VERSION},\n "dataset": {json.dumps(dataset)},\n "decisions": [\n'
+    with atomic(path) as scratch:
+        scratch.write_bytes(opening.encode() + b",\n".join(map(msgspec.json.encode, entries)) + b"\n]}\n")
+
+
+def parse_entry(value: object, where: str) -> Entry:
+    match value:
+        case {"id": str(pair_id), "action": "keep" | "drop" as action, **rest} if isinstance(
+            caption := rest.get("caption"), str | None
+        ):
+            _check_text(pair_id, caption or "", where)
+            entry = Entry(id=pair_id, action=action)
+            if caption is not None:
+                entry["caption"] = caption
+            if rest.get("unedited") in ("keep", "drop"):
+                entry["unedited"] = rest["unedited"]
+            return entry
     raise InputError(
         f'{where} is malformed. Write it like {{"id": "17", "action": "keep", "caption": "A dog."}}; '
         'the action may also be "drop", and the caption may be left out.'
     )
 
 
-def _check_caption(caption: str, where: str) -> None:
+def _decision(entry: Entry) -> Decision:
+    return Decision(keep=entry["action"] == "keep", caption=entry.get("caption"))
+
+
+def _check_text(pair_id: str, caption: str, where: str) -> None:
     """The copy must be a dataset that can be read."""
     if len(caption) > MAX_CAPTION_CHARACTERS:
         raise InputError(f"{where}: its caption is over the limit of {MAX_CAPTION_CHARACTERS:,}. Shorten it.")
-    if re.search("[\ud800-\udfff]", caption):
-        raise InputError(f"{where}: its caption holds half an emoji, which is not valid text. Remove that.")
+    for name, text in (("id", pair_id), ("caption", caption)):
+        if re.search("[\ud800-\udfff]", text):
+            raise InputError(
+                f"{where}: its {name} holds half an emoji, which is not valid text. Remove that."
+            )

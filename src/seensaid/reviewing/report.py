@@ -3,51 +3,122 @@
 from __future__ import annotations
 
 import json
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 
-from seensaid.data import Dataset
-from seensaid.findings.decisions import VERSION as DECISIONS_VERSION
-from seensaid.findings.record import MISMATCH_BELOW
-from seensaid.findings.summary import percent
-from seensaid.reviewing.cards import make_card, read_pictures
-from seensaid.reviewing.shortlist import GROUPS, Shortlist
+from seensaid.data import Dataset, ImageFault
+from seensaid.findings.issues import issue_types
+from seensaid.findings.record import Finding
+from seensaid.reviewing.cards import Card, CardMaker, trimmed
+from seensaid.reviewing.command import clean_command
+from seensaid.reviewing.pictures import Picture, Pictured, find_pairs, thumbnails
+from seensaid.reviewing.rendering import PageData, render_page, sampled
+from seensaid.reviewing.shortlist import Shortlist
+from seensaid.reviewing.tabs import SAMPLE, Ranking, ranks
 
 MAX_BYTES = 22_000_000
 
+_BYTES_IN_ORDERS = 64  # for each card: its number in the list of each tab that it is in
 
-def render_report(summary: dict[str, Any], dataset: Dataset, shortlist: Shortlist, lines: BinaryIO) -> bytes:
-    """Show as many of the shortlist's pairs as fit. `lines` is the findings file."""
-    data: dict[str, Any] = {
-        "dataset": {key: summary["dataset"][key] for key in ("label", "fingerprint")},
-        "decisionsVersion": DECISIONS_VERSION,
-        "totals": {"all": summary["pairs"], **{group: shortlist.totals[group] for group in GROUPS}},
-        "groups": GROUPS,
-        "cards": [],
-        "pictures": {},
+
+class _Material(NamedTuple):
+    findings: Iterable[Finding]
+    """Of the chosen pairs, in the shortlist's order."""
+    pairs: Mapping[str, Pictured]
+    pictures: Mapping[int, Picture]
+    is_tag_list: bool
+
+
+def render_report(
+    summary: Mapping[str, Any], dataset: Dataset, shortlist: Shortlist, lines: BinaryIO, folder: Path = Path()
+) -> bytes:
+    """Show as many of the shortlist's pairs as fit. `lines` is the findings file, in the audit's `folder`."""
+
+    def findings() -> Iterator[Finding]:
+        for place in shortlist.chosen():
+            lines.seek(place.offset)
+            yield json.loads(lines.readline())
+
+    pairs = find_pairs(dataset, shortlist.wanted_ids())
+    indices = sorted({pair["picture"] for pair in pairs.values()})
+    pictures = dict(zip(indices, thumbnails(dataset.read_images(indices)), strict=True))
+    return _render(summary, shortlist, folder, _Material(findings(), pairs, pictures, dataset.is_tag_list))
+
+
+def report_from(
+    summary: Mapping[str, Any],
+    shortlist: Shortlist,
+    findings: Iterable[Finding],
+    read_images: Callable[[Sequence[Finding]], Iterable[bytes | ImageFault]],
+    *,
+    folder: Path,
+    is_tag_list: bool = False,
+) -> bytes:
+    """The same report with no dataset in memory. `findings` must include `shortlist.wanted_ids()`.
+
+    `read_images` is called once, with one finding for each image, and yields the images in that order.
+    """
+    wanted = shortlist.wanted_ids()
+    found = {finding["id"]: trimmed(finding) for finding in findings if finding["id"] in wanted}
+    by_image = {finding["image"]: finding for finding in found.values()}
+    numbers = {image: number for number, image in enumerate(by_image)}
+    pairs = {
+        pair_id: Pictured(
+            id=pair_id, image=each["image"], caption=each["caption"], picture=numbers[each["image"]]
+        )
+        for pair_id, each in found.items()
     }
-    room = MAX_BYTES - len(_render(summary, data))
-    places = shortlist.chosen()
-    pictures = read_pictures(dataset, (place.position for place in places))
-    for position, offset in places:
-        lines.seek(offset)
-        index = int(dataset.image_index[position])
-        card = make_card(json.loads(lines.readline()), index, dataset.is_tag_list)
-        new_picture = {} if index in data["pictures"] else {index: pictures[index]}
-        room -= len(htmlsafe_json_dumps([card, new_picture]))
-        if room < 0:
-            break
-        data["cards"].append(card)
-        data["pictures"] |= new_picture
-    return _render(summary, data)
+    pictures = dict(enumerate(thumbnails(read_images(list(by_image.values())))))
+    chosen = [found[place.id] for place in shortlist.chosen()]
+    return _render(summary, shortlist, folder, _Material(chosen, pairs, pictures, is_tag_list))
 
 
-def _render(summary: dict[str, Any], data: dict[str, Any]) -> bytes:
-    templates = Environment(
-        loader=PackageLoader("seensaid.reviewing", "page"), autoescape=True, undefined=StrictUndefined
+def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: Path, material: _Material) -> bytes:
+    types = issue_types(summary)
+    tabs = shortlist.counts.tabs(types)
+    source = summary["dataset"].get("source") or {"path": summary["dataset"]["label"]}
+    data = PageData(
+        totals=shortlist.counts.totals(types),
+        sample=[],
+        command=clean_command(source, folder, None),
+        embedded={"cards": [], "pictures": {}, "orders": {tab.name: [] for tab in tabs}},
     )
-    templates.filters.update(percent=percent, thousands="{:,}".format)
-    page = templates.get_template("report.html").render(summary=summary, data=data, cut=MISMATCH_BELOW)
-    return page.encode(errors="replace")
+    maker = CardMaker(
+        issue_types=types, bins=len(summary["match_histogram"]), is_tag_list=material.is_tag_list
+    )
+    fitting = dict(_fitting(material, maker, room=MAX_BYTES - len(render_page(summary, tabs, data))))
+
+    shown = [fitting[place.id] for place in sorted(shortlist.chosen()) if place.id in fitting]
+    ranking = Ranking()
+    for finding, card in shown:
+        ranking.add(ranks(finding))
+        data["embedded"]["cards"].append(card)
+        data["embedded"]["pictures"] |= {number: material.pictures[number] for number in _pictures_on(card)}
+    orders = {name: order.tolist() for name, order in ranking.orders(tabs).items()}
+    # Past its first absent pair, the sample would hold only pairs that were chosen for being the worst.
+    unbroken = list(takewhile(lambda place: place.id in fitting, shortlist.sampled()))
+    orders[SAMPLE] = orders[SAMPLE][: len(unbroken)]
+    data["embedded"]["orders"] = orders
+    data["sample"] = sampled(fitting[place.id][0] for place in unbroken)
+    return render_page(summary, tabs, data)
+
+
+def _fitting(material: _Material, maker: CardMaker, room: int) -> Iterator[tuple[str, tuple[Finding, Card]]]:
+    """The first of the chosen pairs, by id, until they fill the room."""
+    counted: set[int] = set()
+    for finding in map(trimmed, material.findings):
+        card = maker.card(finding, material.pairs)
+        pictures = {number: material.pictures[number] for number in _pictures_on(card) - counted}
+        counted |= pictures.keys()
+        room -= len(htmlsafe_json_dumps([card, pictures, sampled([finding])])) + _BYTES_IN_ORDERS
+        if room < 0:
+            return
+        yield finding["id"], (finding, card)
+
+
+def _pictures_on(card: Card) -> set[int]:
+    return {pair["picture"] for pair in (card, card["duplicate_of"]) if pair}

@@ -1,18 +1,18 @@
-"""Which of any number of pairs are worth a reviewer's time."""
+"""Which of any number of pairs go into the one-file report."""
 
 from __future__ import annotations
 
 import heapq
-from collections import Counter
+from collections import defaultdict
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from seensaid.findings.record import FAULTS, MISMATCH_BELOW, Finding, omissions, wrong_words
+from seensaid.findings.record import Finding
+from seensaid.reviewing import sample
+from seensaid.reviewing.counts import Counts
+from seensaid.reviewing.tabs import ranks
 
 MAX_PAIRS = 1200
-GROUPS = ("mismatched", "wrong_word", "faulty", "borderline", "unsaid", "unflagged")
-
-_BORDER_WIDTH = 0.2
 
 
 class Place(NamedTuple):
@@ -20,43 +20,53 @@ class Place(NamedTuple):
     """In the dataset."""
     offset: int
     """Of its line in the findings file. Long captions' findings are too big to hold by the thousand."""
+    id: str
+    duplicate_of: str | None
+
+
+_Entry = tuple[float, float, int, Place]
+"""The rank and position, negated, so that the top of a heap is the pair to give up first."""
 
 
 class Shortlist:
-    """The most urgent pairs of each group, in bounded memory."""
+    """The first pairs of each group, in bounded memory, and the counts of all."""
 
     def __init__(self) -> None:
-        self.totals: Counter[str] = Counter()
-        self._heaps: dict[str, list[tuple[tuple[float, ...], Place]]] = {group: [] for group in GROUPS}
+        self.counts = Counts()
+        self._heaps: dict[str, list[_Entry]] = defaultdict(list)
 
-    def add(self, finding: Finding, position: int, offset: int) -> None:
-        for group, urgency in urgencies(finding).items():
-            self.totals[group] += 1
-            heap = self._heaps[group]
-            push = heapq.heappush if len(heap) < MAX_PAIRS else heapq.heappushpop
-            push(heap, ((*urgency, -position), Place(position, offset)))
+    def add(self, finding: Finding, position: int, offset: int = 0) -> None:
+        groups = ranks(finding)
+        self.counts.add(groups, finding["match"])
+        place = Place(position, offset, finding["id"], finding.get("duplicate_of"))
+        for group, (first, second) in groups.items():
+            self._push(group, (-first, -second, -position, place))
+
+    def merge(self, other: Shortlist) -> None:
+        """Take in the shortlist of another part of the dataset."""
+        self.counts.merge(other.counts)
+        for group, heap in other._heaps.items():
+            for entry in heap:
+                self._push(group, entry)
+
+    def sampled(self) -> list[Place]:
+        return list(sample.interleave({name: self._ranked(name) for name in sample.STRATA}))
 
     def chosen(self) -> list[Place]:
         """The groups take turns, so that the list is fair to each wherever it is cut."""
-        ranked = ([place for _, place in sorted(heap, reverse=True)] for heap in self._heaps.values())
-        return list(dict.fromkeys(filter(None, chain(*zip_longest(*ranked)))))[:MAX_PAIRS]
+        lists = [self._ranked(group) for group in sorted(self._heaps.keys() - sample.STRATA)]
+        return list(dict.fromkeys(filter(None, chain(*zip_longest(*lists, self.sampled())))))[:MAX_PAIRS]
 
+    def wanted_ids(self) -> set[str]:
+        """Of the chosen pairs, and of the pairs that they duplicate."""
+        return {
+            each for place in self.chosen() for each in (place.id, place.duplicate_of) if each is not None
+        }
 
-def urgencies(finding: Finding) -> dict[str, tuple[float, ...]]:
-    """The groups that a pair is in, in the order of `GROUPS`. Within a group, the greatest comes first."""
-    issues, match = finding["issues"], finding["match"]
-    misfit = (-(match or 0), -(finding["similarity"] or 0))
-    groups: dict[str, tuple[float, ...]] = {}
-    if "mismatched" in issues:
-        groups["mismatched"] = misfit
-    if wrong := wrong_words(finding):
-        groups["wrong_word"] = (-min(word["reliability"] or 0 for word in wrong),)
-    if any(issue in FAULTS for issue in issues):
-        groups["faulty"] = ()
-    if match is not None and (distance := abs(match - MISMATCH_BELOW)) <= _BORDER_WIDTH:
-        groups["borderline"] = (-distance,)
-    if unsaid := omissions(finding):
-        groups["unsaid"] = (max(item["seen"] for item in unsaid),)
-    if not issues:
-        groups["unflagged"] = misfit
-    return groups
+    def _push(self, group: str, entry: _Entry) -> None:
+        heap = self._heaps[group]
+        push = heapq.heappush if len(heap) < MAX_PAIRS else heapq.heappushpop
+        push(heap, entry)
+
+    def _ranked(self, group: str) -> list[Place]:
+        return [place for *_, place in sorted(self._heaps.get(group, ()), reverse=True)]

@@ -1,160 +1,187 @@
-const ISSUE_NAMES = {
-  mismatched: "Mismatched",
-  wrong_word: "Wrong word",
-  unreadable_image: "Unreadable image",
-  missing_image: "Missing image",
-  empty_caption: "No caption",
-};
-
-// Rounded down, so that a pair just under the cut does not seem to be on it.
-const percent = (share) => `${Math.floor(100 * share + 1e-9)}%`;
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-
-/** One pair on the page. The dataset's text is only ever set as text, never parsed as HTML. */
+/** One pair on the page. It holds no decision of its own: `update` draws whatever `decisions` has. */
 class Card {
-  #beforeEdit;
+  #decisions;
+  #view;
+  #suggestions;
+  #edit = null; // while the editor is open: {key, before}
 
-  constructor(pair, picture, decisions) {
-    Object.assign(this, { pair, decisions });
-    this.node = document.getElementById("card").content.firstElementChild.cloneNode(true);
+  constructor(pair, decisions, view) {
+    this.pair = pair;
+    this.#decisions = decisions;
+    this.#view = view;
+    this.#suggestions = new Suggestions(pair);
+    this.node = byId("card").content.firstElementChild.cloneNode(true);
     this.node.dataset.id = pair.id;
-    this.original = this.#captionWith([]);
-    this.fixes = pair.pieces.filter((piece) => piece.fixed).map((piece) => this.#fixName(piece));
-    this.suggestions = [...this.fixes, ...pair.unsaid.map((word) => `+${word}`)];
-    this.#showFinding(picture);
-    this.#listen();
+    this.#drawFinding();
+    this.#listenToButtons();
+    this.#listenToEditor();
     this.update();
   }
 
   get decision() {
-    return this.decisions.get(this.pair.id);
+    return this.#decisions.get(this.pair.id);
   }
 
   get caption() {
-    return this.decision?.caption ?? this.original;
+    return this.decision?.caption ?? this.pair.caption;
   }
 
-  get searchText() {
-    return [this.pair.id, this.pair.image, this.original, this.caption, ...this.pair.unsaid].join("\n").toLowerCase();
+  /** The numbers of its image, and of the one that it duplicates. */
+  get pictures() {
+    return [this.pair, this.pair.duplicate_of].filter(Boolean).map(({ picture }) => picture);
   }
 
   keep() {
-    this.#decide({ ...this.decision, action: "keep" });
+    this.#decide("Keep", withAction(this.decision, "keep"));
   }
 
   drop() {
-    this.#decide({ ...this.decision, action: "drop" });
+    this.#decide("Drop", withAction(this.decision, "drop"));
   }
 
-  undo() {
-    this.#decide(undefined);
+  clear() {
+    this.#decide("Clear", null);
   }
 
   edit() {
-    this.#beforeEdit = this.decision;
+    this.#edit = { key: Math.random(), before: this.decision };
     const editor = this.#part("textarea");
     Object.assign(editor, { value: this.caption, hidden: false });
     editor.focus();
+    this.update();
   }
 
-  acceptFixes() {
-    if (this.fixes.length) this.#accept([...new Set([...this.#accepted, ...this.fixes])]);
+  acceptWordFixes() {
+    const fixes = this.#suggestions.list.flatMap(({ isWordFix }, number) => (isWordFix ? [number] : []));
+    if (fixes.length) this.#changeAccepted((accepted) => [...accepted, ...fixes]);
   }
 
   toggleSuggestion(number) {
-    const name = this.suggestions[number];
-    const others = this.#accepted.filter((accepted) => accepted !== name);
-    if (name) this.#accept(this.#accepted.includes(name) ? others : [...others, name]);
+    if (number >= this.#suggestions.list.length) return;
+    this.#changeAccepted((accepted) =>
+      accepted.includes(number) ? accepted.filter((other) => other !== number) : [...accepted, number],
+    );
   }
 
   update() {
-    const action = this.decision?.action;
-    const dropped = this.pair.issues.some((issue) => issue !== "wrong_word");
-    this.node.dataset.decision = action ?? "undecided";
-    this.#part(".outcome").textContent = action ? "" : `clean ${dropped ? "drops" : "keeps"} it`;
-    this.#part(".rewritten").textContent = this.caption;
-    this.#part(".rewritten").hidden = this.caption === this.original || !this.#part("textarea").hidden;
-    for (const name of ["keep", "drop"]) this.#part(`[data-action=${name}]`).ariaPressed = action === name;
+    const { decision, caption, pair } = this;
+    this.node.dataset.decision = decision?.action ?? "undecided";
+    const outcome = isDropped(pair.fate, this.#view.cut) ? "clean drops it" : "clean keeps it";
+    this.#part(".outcome").textContent = decision ? "" : outcome;
+    Object.assign(this.#part(".rewritten"), { textContent: caption, hidden: caption === pair.caption || !!this.#edit });
+    for (const action of ["keep", "drop"]) {
+      this.#part(`[data-action=${action}]`).ariaPressed = decision?.action === action;
+    }
+    const accepted = this.#suggestions.acceptedIn(caption);
     this.node.querySelectorAll(".chip").forEach((chip, number) => {
-      chip.ariaPressed = this.#accepted.includes(this.suggestions[number]);
-      chip.disabled = this.#wasTyped;
+      chip.ariaPressed = accepted?.includes(number) ?? false;
+      chip.disabled = !accepted;
+      chip.title = accepted ? "" : "A suggestion would erase your typing. Clear the pair to use one.";
     });
   }
 
-  get #accepted() {
-    return this.decision?.accepted ?? [];
+  /** `thumbnails` has {thumbnail or fault} by picture number. */
+  showThumbnails(thumbnails) {
+    this.node.querySelectorAll("figure").forEach((figure, place) => {
+      const { thumbnail, fault } = thumbnails[this.pictures[place]];
+      if (thumbnail) figure.querySelector("img").src ||= thumbnail;
+      else figure.querySelector(".frame").replaceWith(element("p", { className: "fault" }, fault));
+    });
   }
 
-  get #wasTyped() {
-    return this.decision?.caption !== undefined && !this.decision.accepted;
+  /** `originalOf` gives the address of a picture's full image, or null. */
+  enlarge(isEnlarged, originalOf) {
+    this.node.classList.toggle("enlarged", isEnlarged);
+    this.node.querySelectorAll("figure").forEach((figure, place) => {
+      const [address, image] = [originalOf(this.pictures[place]), figure.querySelector("img")];
+      if (!isEnlarged || !address || !image) return;
+      Object.assign(figure.querySelector("a"), { href: address, hidden: false });
+      image.src = address;
+    });
   }
 
-  #accept(accepted) {
-    if (this.#wasTyped) return; // a suggestion is built on the original, and would erase the typing
-    this.#decide(accepted.length ? { action: "keep", caption: this.#captionWith(accepted), accepted } : undefined);
+  #decide(verb, decision) {
+    this.#decisions.decide(`${verb} on pair ${this.pair.id}`, [[this.pair.id, decision]], this.#edit?.key);
   }
 
-  #captionWith(accepted) {
-    const { pieces, unsaid, frame } = this.pair;
-    const isFixed = (piece) => accepted.length && piece.fixed && accepted.includes(this.#fixName(piece));
-    const text = pieces.map((piece) => (isFixed(piece) ? piece.fixed : piece.lead + (piece.word ?? ""))).join("");
-    const added = unsaid.filter((word) => accepted.includes(`+${word}`));
-    return added.length ? text.trimEnd() + frame[0] + added.join(", ") + frame[1] : text;
-  }
-
-  #fixName(piece) {
-    return `${this.pair.pieces.indexOf(piece)}:${piece.instead}`;
-  }
-
-  #decide(decision) {
-    this.decisions.set(this.pair.id, decision);
+  #changeAccepted(change) {
+    const accepted = this.#suggestions.acceptedIn(this.caption);
+    if (!accepted) return notify("A suggestion would erase your typing. Press c to clear the pair first.");
+    const caption = this.#suggestions.apply(change(accepted));
+    if (!caption.trim()) return notify("Nothing would be left of the caption. Press x to drop the pair.");
+    this.#decide("the suggestion", withCaption(this.decision, caption, this.pair.caption));
   }
 
   #part(selector) {
     return this.node.querySelector(selector);
   }
 
-  #showFinding({ thumbnail, fault }) {
-    const { id, image, match, issues, pieces, unsaid } = this.pair;
-    if (thumbnail) Object.assign(this.#part("img"), { src: thumbnail, alt: image });
-    else this.#part("figcaption").textContent = fault;
-    this.#part(thumbnail ? "figcaption" : "img").remove();
-    const badge = (issue) => element("span", { className: `badge ${issue}`, textContent: ISSUE_NAMES[issue] });
-    this.#part(".badges").prepend(...issues.map(badge));
-    this.#part(".match").textContent = match === null ? "not scored" : `match ${percent(match)}`;
+  #drawFinding() {
+    const { id, image, language, fate, badges, duplicate_of: twin } = this.pair;
+    this.#part(".badges").prepend(...badges.map(({ text, tone }) => element("span", { className: `badge ${tone}` }, text)));
+    this.#part(".match").textContent = fate.match === null ? "not scored" : `match ${percent(fate.match)}`;
     Object.assign(this.#part(".name"), { textContent: `${id} · ${image}`, title: image });
-    for (const { lead, word, reliability } of pieces) {
-      const mark = word ? element("mark", { textContent: word, title: `reliability ${percent(reliability)}` }) : "";
-      this.#part(".caption").append(lead, mark);
+    Object.assign(this.#part(".language"), { textContent: language ?? "", hidden: !language });
+    if (language) this.#part(".caption").lang = language;
+    this.#part(".caption").append(...this.#markedCaption());
+    const chip = ({ label, tone }, value) => element("button", { className: `chip ${tone}`, value }, label);
+    this.#part(".suggestions").append(...this.#suggestions.list.map(chip));
+    if (twin) {
+      const figure = this.#part("figure").cloneNode(true);
+      figure.querySelector("img").alt = twin.image;
+      figure.append(element("figcaption", { title: twin.image }, `The copy to keep: ${twin.id}`));
+      this.#part(".figures").append(figure);
+      this.#part(".twin").append("The copy to keep says: ", element("bdi", {}, twin.caption));
     }
-    const labels = [
-      ...pieces.filter((piece) => piece.fixed).map(({ word, instead }) => ["wrong_word", `${word} → ${instead}`]),
-      ...unsaid.map((word) => ["unsaid", `+ ${word}`]),
-    ];
-    const chip = ([kind, textContent], value) => element("button", { className: `chip ${kind}`, textContent, value });
-    this.#part(".suggestions").append(...labels.map(chip));
+    this.#part("img").alt = image;
   }
 
-  #listen() {
+  /** The caption, cut wherever a doubted word or a false sentence starts or ends. */
+  #markedCaption() {
+    const { words, sentences } = this.pair;
+    const edges = [0, Infinity, ...[...words, ...sentences].flatMap(({ start, end }) => [start, end])];
+    const cuts = [...new Set(edges)].sort((a, b) => a - b);
+    return cuts.slice(0, -1).map((offset, place) => {
+      const within = ({ start, end }) => start <= offset && offset < end;
+      const wrap = (content, span, tag, className) =>
+        span ? element(tag, { className, title: `reliability ${percent(span.reliability)}` }, content) : content;
+      const text = this.#suggestions.slice(offset, cuts[place + 1]);
+      return wrap(wrap(text, words.find(within), "mark", "doubts"), sentences.find(within), "span", "sentence drops");
+    });
+  }
+
+  #listenToButtons() {
     for (const button of this.node.querySelectorAll("button")) {
       // Moving the focus closes an editor, which would pull the button from under the pointer mid-click.
       button.onmousedown = (event) => event.preventDefault();
       button.onclick = () => {
         this.node.focus({ preventScroll: true });
-        if (button.dataset.action) this[button.dataset.action]();
-        else this.toggleSuggestion(Number(button.value));
+        if (button.matches(".frame")) this.node.dispatchEvent(new Event("enlarge", { bubbles: true }));
+        else if (button.matches(".chip")) this.toggleSuggestion(Number(button.value));
+        else this[button.dataset.action]();
       };
     }
+  }
+
+  #listenToEditor() {
     const editor = this.#part("textarea");
-    editor.oninput = () =>
-      this.#decide({ action: "keep", caption: editor.value === this.original ? undefined : editor.value });
+    // Each key is saved. An empty editor counts as no edit, so that `clean` never writes an empty caption.
+    editor.oninput = () => {
+      const [{ before }, caption] = [this.#edit, editor.value.toWellFormed()];
+      this.#decide("the edit", caption.trim() ? withCaption(before, caption, this.pair.caption) : before);
+    };
     editor.onkeydown = (event) => {
       if (event.isComposing || event.shiftKey || !["Enter", "Escape"].includes(event.key)) return;
       event.preventDefault();
-      if (event.key === "Escape") this.#decide(this.#beforeEdit);
+      if (event.key === "Escape") this.#decide("the edit", this.#edit.before);
       this.node.focus();
     };
     editor.onblur = () => {
+      if (document.activeElement === editor) return; // the window lost the focus, and will give it back
+      if (!editor.value.trim() && this.caption.trim()) {
+        notify("A caption cannot be empty, so it is as it was. Press x to drop the pair.");
+      }
+      this.#edit = null;
       editor.hidden = true;
       this.update();
     };

@@ -1,70 +1,111 @@
-/**
- * A reviewer's decisions by pair id: {action: "keep" | "drop", caption?, accepted?}.
- * `accepted` names the suggestions that made `caption`; without it, the caption was typed.
- * Each is stored at once under a key of its own, so that two tabs never overwrite each other's work.
- */
-class Decisions {
-  #byId = new Map();
-  #prefix;
+// The one model of a decision. It is null for an undecided pair, and otherwise never changed, only replaced:
+//   action     "keep" or "drop"
+//   caption    the changed caption, if any. A dropped pair holds on to it, in case it is kept after all.
+//   unedited   with a caption: the action to go back to if the changes are withdrawn
+// Which suggestions are accepted is not stored: it is read off the caption.
 
-  constructor(dataset, version, onChange, onUnsaved) {
-    Object.assign(this, { dataset, version, onChange, onUnsaved });
-    this.#prefix = `seensaid:${dataset.fingerprint}:`;
-    this.#withStorage((storage) => Object.keys(storage).forEach((key) => this.#load(key, storage.getItem(key))));
-    addEventListener("storage", ({ key, newValue }) => {
-      if (this.#load(key, newValue)) onChange(key.slice(this.#prefix.length));
-    });
+function withAction(decision, action) {
+  return decision?.caption === undefined ? { action } : { action, caption: decision.caption, unedited: action };
+}
+
+/** Changing a caption keeps the pair, for as long as the caption differs from the original. */
+function withCaption(decision, caption, original) {
+  const unedited = decision?.caption === undefined ? decision?.action : decision.unedited;
+  if (caption !== original) return { action: "keep", caption, unedited };
+  return unedited ? { action: unedited } : null;
+}
+
+const isSame = (a, b) => a?.action === b?.action && a?.caption === b?.caption && a?.unedited === b?.unedited;
+
+/**
+ * All decisions by pair id, and their history. Fires "change" after each change.
+ * A step of the history is {label, view, edit, changes: [{id, before, after}]}.
+ */
+class Decisions extends EventTarget {
+  static #STEPS_ACROSS_RELOAD = 200;
+  #byId = new Map();
+  #store;
+  #view;
+  #done;
+  #undone;
+
+  constructor(store, view, fingerprint) {
+    super();
+    this.#store = store;
+    this.#view = view;
+    const latest = () => [this.#done, this.#undone].map((steps) => steps.slice(-Decisions.#STEPS_ACROSS_RELOAD));
+    [this.#done, this.#undone] = keepAcrossReload(`seensaid-history:${fingerprint}`, latest) ?? [[], []];
+    store.watch(() => this.load());
+  }
+
+  async load() {
+    const loaded = await this.#store.load();
+    this.#byId.clear();
+    this.#set(loaded);
   }
 
   get size() {
     return this.#byId.size;
   }
 
+  get nextUndo() {
+    return this.#done.at(-1);
+  }
+
+  get nextRedo() {
+    return this.#undone.at(-1);
+  }
+
   get(id) {
-    return this.#byId.get(id);
+    return this.#byId.get(id) ?? null;
   }
 
-  /** With no decision, the pair is undecided again. */
-  set(id, decision) {
-    const key = this.#prefix + id;
-    const text = JSON.stringify(decision);
-    this.#load(key, text);
-    this.#withStorage((storage) => (text ? storage.setItem(key, text) : storage.removeItem(key)));
-    this.onChange(id);
+  entries() {
+    return [...this.#byId];
   }
 
-  toFile() {
-    const decisions = [...this.#byId.keys()].sort().map((id) => {
-      const { action, caption } = this.get(id);
-      return { id, action, caption: action === "keep" ? caption?.toWellFormed() : undefined };
-    });
-    return JSON.stringify({ version: this.version, dataset: this.dataset, decisions }, null, 1) + "\n";
-  }
-
-  addFile(text) {
-    const { version, dataset, decisions } = JSON.parse(text);
-    const isDecision = ({ id, action, caption }) =>
-      typeof id === "string" && ["keep", "drop"].includes(action) && typeof (caption ?? "") === "string";
-    if (version !== this.version || !Array.isArray(decisions) || !decisions.every(isDecision)) {
-      throw new Error(`it is not a decisions file of version ${this.version}`);
+  /** One step of [id, decision]. Calls with the same `edit`, one for each key typed, make one step together. */
+  decide(label, decisions, edit) {
+    const amended = edit && this.nextUndo?.edit === edit ? this.#done.pop() : null;
+    const earlier = new Map(amended?.changes.map(({ id, before }) => [id, before]));
+    const changes = decisions
+      .map(([id, after]) => ({ id, before: earlier.has(id) ? earlier.get(id) : this.get(id), after }))
+      .filter(({ before, after }) => !isSame(before, after));
+    if (changes.length) {
+      this.#done.push({ label, view: this.#view.query, edit, changes });
+      this.#undone = [];
     }
-    if (dataset?.fingerprint !== this.dataset.fingerprint) throw new Error("it is about another dataset");
-    for (const { id, action, caption } of decisions) this.set(id, { action, caption: caption ?? undefined });
+    notify("");
+    this.#write(decisions);
   }
 
-  #load(key, text) {
-    if (!key?.startsWith(this.#prefix)) return false;
-    const id = key.slice(this.#prefix.length);
-    if (text) this.#byId.set(id, JSON.parse(text));
-    else this.#byId.delete(id);
-    return true;
+  /** Returns the step that was undone, if there was one. */
+  undo() {
+    return this.#travel(this.#done, this.#undone, "before");
   }
 
-  #withStorage(use) {
-    try {
-      use(localStorage);
-    } catch {
-      this.onUnsaved();
+  redo() {
+    return this.#travel(this.#undone, this.#done, "after");
+  }
+
+  #travel(from, to, side) {
+    const step = from.pop();
+    if (!step) return null;
+    to.push(step);
+    this.#write(step.changes.map((change) => [change.id, change[side]]));
+    return step;
+  }
+
+  #write(decisions) {
+    this.#store.save(decisions);
+    this.#set(decisions);
+  }
+
+  #set(decisions) {
+    for (const [id, decision] of decisions) {
+      if (decision) this.#byId.set(id, decision);
+      else this.#byId.delete(id);
     }
+    this.dispatchEvent(new Event("change"));
   }
 }

@@ -1,0 +1,42 @@
+"""`review`: serving all of an audit's findings to a browser."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from seensaid.base.choices import require_range
+from seensaid.base.errors import InputError
+from seensaid.base.files import StrPath
+from seensaid.data import DataSource, ReadOptions
+from seensaid.findings.decisions import DECISIONS_FILE
+from seensaid.findings.folder import Audit
+from seensaid.reviewing.locating import locate_dataset
+from seensaid.reviewing.server import Review
+from seensaid.reviewing.session import Session
+
+
+def review(
+    findings: StrPath | Audit,
+    *,
+    port: int | None = None,
+    decisions: StrPath | None = None,
+    data: DataSource | None = None,
+    images: StrPath | None = None,
+    split: str | None = None,
+    image_column: str | None = None,
+    caption_column: str | None = None,
+) -> Review:
+    """Serve an audit on this machine, in the background. The result has `url`, `wait()` and `close()`.
+
+    Each decision is saved at once in `decisions`, by default `decisions.json` in the audit's folder. `data`
+    is the audited dataset, if it has moved or was held in memory. `port=0` takes any free port.
+    """
+    require_range("--port", port or 0, 0, 65535)
+    audit = findings if isinstance(findings, Audit) else Audit.open(findings)
+    file = (audit.folder / DECISIONS_FILE if decisions is None else Path(decisions)).resolve()
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Give --decisions the name of a file.")
+    options = ReadOptions(
+        images=images, split=split, image_column=image_column, caption_column=caption_column
+    )
+    return Review(Session(audit, locate_dataset(audit, data, options), file), port)

@@ -1,0 +1,37 @@
+"""`seensaid review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import seensaid
+from seensaid.cli import options
+
+
+def review(
+    findings: Annotated[Path, Argument(metavar="DIR", help="The folder that audit wrote.")],
+    port: Annotated[int | None, Option(help="0 takes any free port. [default: 8733, if it is free]")] = None,
+    decisions: Annotated[
+        Path | None, Option(help="The file to save decisions in. [default: DIR/decisions.json]")
+    ] = None,
+    data: Annotated[str | None, Option(help="The audited dataset, if it cannot be found.")] = None,
+    images: options.Images = None,
+    split: options.Split = None,
+    image_column: options.ImageColumn = None,
+    caption_column: options.CaptionColumn = None,
+) -> None:
+    """Review all findings in a browser, with each decision saved for clean."""
+    served = seensaid.review(
+        findings,
+        port=port,
+        decisions=decisions,
+        data=data,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
+    print(f"Review the findings at {served.url}")
+    print(f"Decisions are saved in {served.decisions}. Press Ctrl-C to stop.", flush=True)
+    served.wait()

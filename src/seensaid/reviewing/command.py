@@ -1,0 +1,51 @@
+"""The `clean` command that the page offers, quoted for a POSIX shell."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+_READ_OPTIONS = ("images", "split", "image_column", "caption_column")
+_PATTERN = re.compile(r"[*?\[{]")
+
+
+class Command(TypedDict):
+    """The page joins the parts that apply, and fills in `DECISIONS` and `CUT`."""
+
+    start: str
+    decisions: str
+    cut: str
+    end: str
+
+
+def clean_command(source: Mapping[str, Any], folder: Path, decisions: Path | None) -> Command:
+    """`source` is how the dataset was read. With no `decisions`, they are in a file that was downloaded."""
+    path, folder = source.get("path"), folder.absolute()
+    options = {name: str(source[name]) for name in _READ_OPTIONS if source.get(name) is not None}
+    if not isinstance(path, str):
+        # Only Python can give a data frame or a list of files.
+        keywords = "".join(f", {name}={value!r}" for name, value in options.items())
+        file = "Path.home() / 'Downloads/DECISIONS'" if decisions is None else repr(str(decisions.absolute()))
+        data, out = ("data", "clean.parquet") if path is None else (repr(path), "clean")
+        return Command(
+            start=f"seensaid.clean({data}, findings={str(folder)!r}, out={out!r}{keywords}",
+            decisions=f", decisions={file}",
+            cut=", min_match=CUT",
+            end=")",
+        )
+    words = ["seensaid", "clean", path, "--findings", str(folder), "--out", str(_copy_of(Path(path)))]
+    words += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    file = "~/Downloads/DECISIONS" if decisions is None else shlex.quote(str(decisions.absolute()))
+    return Command(start=shlex.join(words), decisions=f" --decisions {file}", cut=" --min-match CUT", end="")
+
+
+def _copy_of(path: Path) -> Path:
+    """Beside the dataset, and never inside its folder."""
+    if path.is_file():
+        name, dot, extensions = path.name.partition(".")
+        return path.with_name(f"{name}-clean{dot}{extensions}")
+    folder = next(each for each in (path, *path.parents) if each.is_dir() or not _PATTERN.search(str(each)))
+    return folder.parent / f"{folder.name}-clean"

@@ -1,0 +1,138 @@
+"""An index of all findings, built once and mapped into memory, so that any page of them is quick to find."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from filelock import FileLock
+
+from seensaid.base.errors import InputError
+from seensaid.base.files import atomic, read_json, write_json
+from seensaid.base.progress import progress
+from seensaid.findings.folder import Audit
+from seensaid.findings.record import Finding, flags
+from seensaid.reviewing import search
+from seensaid.reviewing.cards import facets, trimmed
+from seensaid.reviewing.counts import Counts, Fate, Totals, fate
+from seensaid.reviewing.tabs import Ranking, Tab, ranks
+
+VERSION = 1
+"""An index of another version is built again."""
+WORK_FOLDER = ".review"
+
+_BATCH = 2048
+_SCHEMA = pa.schema(
+    {
+        "id": pa.large_string(),
+        "text": pa.large_string(),
+        "facets": pa.large_string(),
+        "finding": pa.large_binary(),
+        "dropped": pa.bool_(),
+        "dropped_at_any_cut": pa.bool_(),
+        "match": pa.float64(),
+    }
+)
+
+
+class Index:
+    """Rows are numbered in the order of `Audit.findings()`. A mask has one boolean for each row."""
+
+    def __init__(self, folder: Path) -> None:
+        about = read_json(folder / "index.json")
+        self.key: str = about["key"]
+        self.totals: Totals = about["totals"]
+        self.tabs = [Tab(*fields) for fields in about["tabs"]]
+        self.orders = {
+            tab.name: np.load(folder / f"{number}.npy", mmap_mode="r") for number, tab in enumerate(self.tabs)
+        }
+        self._table = pa.ipc.open_file(pa.memory_map(str(folder / "pairs.arrow"))).read_all()
+        # Paging through a search repeats it.
+        self.with_term = lru_cache(16)(self._with_term)
+
+    @classmethod
+    def open(cls, audit: Audit) -> Index:
+        """Build it first, if it is missing, damaged or older than the audit."""
+        work, key = audit.folder / WORK_FOLDER, _key(audit)
+        work.mkdir(exist_ok=True)
+        with FileLock(work / "index.lock"):
+            try:
+                if (index := cls(work / "index")).key == key:
+                    return index
+            except (InputError, OSError, ValueError, LookupError, EOFError):
+                pass
+            with atomic(work / "index") as folder:
+                _build(audit, folder, key)
+            return cls(work / "index")
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def findings(self, rows: Iterable[int]) -> list[Finding]:
+        column = self._table["finding"]
+        return [json.loads(column[int(row)].as_py()) for row in rows]
+
+    def fates(self, ids: Collection[str]) -> dict[str, Fate]:
+        rows = self._table.select(["id", *Fate.__annotations__]).filter(self.with_ids(ids))
+        return {row.pop("id"): row for row in rows.to_pylist()}
+
+    def with_ids(self, ids: Collection[str]) -> np.ndarray:
+        if not ids:
+            return np.zeros(len(self), bool)
+        return np.asarray(pc.is_in(self._table["id"], pa.array(list(ids), pa.large_string())))
+
+    def with_facet(self, facet: str) -> np.ndarray:
+        return np.asarray(pc.match_substring(self._table["facets"], _joined([facet])))
+
+    def _with_term(self, term: str) -> np.ndarray:
+        return search.contains(self._table["text"], term)
+
+
+def _key(audit: Audit) -> str:
+    files = sorted([*audit.folder.glob("findings.jsonl"), *audit.folder.glob("findings/*")])
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii((VERSION, audit.summary, audit.issue_types, stamps)).encode()).hexdigest()
+
+
+def _build(audit: Audit, folder: Path, key: str) -> None:
+    folder.mkdir()
+    types, bins = audit.issue_types, len(audit.summary["match_histogram"])
+    counts, ranking = Counts(), Ranking()
+
+    def row(finding: Finding) -> dict[str, object]:
+        groups = ranks(finding)
+        counts.add(groups, finding["match"])
+        ranking.add(groups)
+        return {
+            "id": finding["id"],
+            "text": search.searchable(f"{finding['id']}\n{finding['image']}\n{finding['caption']}"),
+            "facets": _joined(facets(finding, bins)),
+            "finding": msgspec.json.encode(finding),
+            **fate(flags(finding), finding["match"], types),
+        }
+
+    rows = map(row, map(trimmed, audit.findings()))
+    with (
+        pa.ipc.new_file(str(folder / "pairs.arrow"), _SCHEMA) as file,
+        progress("Indexing the findings", audit.summary["pairs"]) as advance,
+    ):
+        while batch := list(islice(rows, _BATCH)):
+            file.write_batch(pa.RecordBatch.from_pylist(batch, _SCHEMA))
+            advance(len(batch))
+    tabs = counts.tabs(types)
+    orders = ranking.orders(tabs)
+    for number, tab in enumerate(tabs):
+        np.save(folder / f"{number}.npy", orders[tab.name])
+    write_json(folder / "index.json", {"key": key, "totals": counts.totals(types), "tabs": tabs})
+
+
+def _joined(names: Sequence[str]) -> str:
+    return "\n" + "\n".join(names) + "\n"
