@@ -86,7 +86,7 @@ def test_long_captions_do_not_break_the_size_limit(tmp_path, monkeypatch):
     rows = [finding(str(n), "<" * 20_000, 0.1, image="a.png") for n in range(10)]
     audit = audit_of(write_pairs(tmp_path / "data", rows), tmp_path / "audit", rows)
     assert (audit.folder / "report.html").stat().st_size <= 500_000
-    assert len(cards_in(audit)) == 3  # escaped, each takes 120,000 bytes
+    assert len(cards_in(audit)) == 1  # escaped, each takes 120,000 bytes, and as many in the sample
 
 
 def test_a_failed_audit_leaves_things_as_they_were(data, audit, tmp_path):

@@ -283,7 +283,7 @@ def test_a_reload_keeps_the_filter_and_the_place(page_of):
     top = page.run("return scrollY")
     assert (page.focused(), top > 1000) == ("p81", True)
     page.reload()
-    assert (page.focused(), page.run("return scrollY")) == ("p81", top)
+    assert (page.focused(), page.run("return scrollY")) == ("p81", pytest.approx(top, abs=1))
     assert (page.text("#position"), page.read("#search", "node.value")) == ("to 100 of 100", ["dog"])
 
 

@@ -33,6 +33,10 @@ def review(
     """
     require_range("--port", port or 0, 0, 65535)
     audit = findings if isinstance(findings, Audit) else Audit.open(findings)
+    if audit.is_temporary and decisions is None:
+        raise InputError(
+            "This audit's folder is temporary. Name a file to save decisions in, as `decisions`."
+        )
     file = (audit.folder / DECISIONS_FILE if decisions is None else Path(decisions)).resolve()
     if file.is_dir():
         raise InputError(f"{file} is a folder. Give --decisions the name of a file.")

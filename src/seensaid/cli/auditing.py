@@ -1,5 +1,6 @@
 """`seensaid audit`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -63,3 +64,4 @@ def audit(
     )
     print(result.verdict, *result.summary["notes"], sep="\n")
     print(f"Review the findings in {result.folder / 'report.html'}")
+    print(f"To review all of them, run: seensaid review {shlex.quote(str(result.folder))}")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, cast
 
 import msgspec
 
@@ -86,8 +86,8 @@ def parse_entry(value: object, where: str) -> Entry:
             entry = Entry(id=pair_id, action=action)
             if caption is not None:
                 entry["caption"] = caption
-            if rest.get("unedited") in ("keep", "drop"):
-                entry["unedited"] = rest["unedited"]
+            if (unedited := rest.get("unedited")) in ("keep", "drop"):
+                entry["unedited"] = cast(Action, unedited)
             return entry
     raise InputError(
         f'{where} is malformed. Write it like {{"id": "17", "action": "keep", "caption": "A dog."}}; '

@@ -6,12 +6,18 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import numpy as np
+
+from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, read_json
+from seensaid.findings.actions import reasons_to_drop
+from seensaid.findings.frames import AuditedRows
 from seensaid.findings.issues import Issue, issue_types
-from seensaid.findings.record import Finding
+from seensaid.findings.notebook import summary_html
+from seensaid.findings.record import Finding, flags
 from seensaid.findings.summary import VERSION
 
 if TYPE_CHECKING:
@@ -25,6 +31,8 @@ AUDIT_FILES = (FINDINGS_FILE, SUMMARY_FILE, REPORT_FILE, STATE_FOLDER)
 
 _FIELDS = list(Finding.__annotations__)
 
+Rows = TypeVar("Rows")
+
 
 @dataclass(frozen=True)
 class Audit:
@@ -33,6 +41,8 @@ class Audit:
     folder: Path
     summary: dict[str, Any] = field(repr=False)
     """The contents of `summary.json`."""
+    is_temporary: bool = field(default=False, repr=False)
+    """Whether the folder is removed with this object."""
 
     @classmethod
     def open(cls, folder: StrPath) -> Audit:
@@ -71,11 +81,39 @@ class Audit:
                 f"{path} has {number:,} lines for {self.summary['pairs']:,} audited pairs. Run audit again."
             )
 
-    def to_dataframe(self) -> pandas.DataFrame:
-        """The findings, one row each. Needs pandas."""
+    def to_dataframe(self, data: object = None) -> pandas.DataFrame:
+        """The findings, one row each, numbered from 0. Needs pandas.
+
+        Given the audited `data`, each is indexed by its row there: a DataFrame's label, else the position.
+        """
         import pandas
 
-        return pandas.DataFrame(self.findings(), columns=_FIELDS)
+        frame = pandas.DataFrame(self.findings(), columns=_FIELDS)
+        if data is None:
+            return frame
+        positions = AuditedRows(data, self.summary["dataset"]).positions_of(frame["id"].tolist())
+        return frame.set_axis(data.index[positions] if isinstance(data, pandas.DataFrame) else positions)
+
+    def filter(self, data: Rows, *, min_match: float | None = None) -> Rows:
+        """The rows that `clean` would keep of the audited DataFrame, `datasets.Dataset` or list of records.
+
+        A DataFrame keeps its index. `min_match` replaces the audit's cut.
+        """
+        require_range("min_match", min_match or 0, 0, 1)
+        rows, types = AuditedRows(data, self.summary["dataset"]), self.issue_types
+        if self.summary["pairs"] < len(rows.dataset):
+            raise InputError(
+                "This audit covers only a sample of the pairs. Audit them all, without `sample`."
+            )
+        dropped = {
+            finding["id"]
+            for finding in self.findings()
+            if reasons_to_drop(flags(finding), finding["match"], types, min_match)
+        }
+        return rows.keeping(np.array([each not in dropped for each in rows.dataset.pair_ids.to_pylist()]))
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.summary)
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def locate_dataset(audit: Audit, data: DataSource | None, given: ReadOptions) ->
     audited = audit.summary["dataset"]
     recorded = audited.get("source") or {}
     stored = {name: recorded.get(name) for name, value in asdict(given).items() if value is None}
-    if stored.get("images") and not Path(stored["images"]).is_dir():
+    if (images := stored.get("images")) and not Path(images).is_dir():
         del stored["images"]  # moved with the dataset, where it is looked for
     options = replace(given, **{name: value for name, value in stored.items() if value is not None})
 

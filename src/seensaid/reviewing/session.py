@@ -51,6 +51,7 @@ class Results(TypedDict):
 
 class Session:
     def __init__(self, audit: Audit, located: Located, decisions: Path) -> None:
+        self._audit = audit  # a temporary folder lasts as long as its audit
         summary, self._dataset = audit.summary, located.dataset
         self.fingerprint: str = summary["dataset"]["fingerprint"]
         self.decisions = SavedDecisions(

@@ -26,12 +26,17 @@ def write_audit(
     """Write the audit's files from one finding per pair, in order, and its `state`. Other files stay."""
     # A new folder appears whole, so that a killed run leaves nothing for its rerun to overwrite.
     with nullcontext(out) if out.exists() else atomic(out) as folder:
-        _replace_files(folder, dataset, findings, facts, state or {})
+        _replace_files(folder, dataset, findings, facts, state or {}, shown_as=out)
     return Audit.open(out)
 
 
 def _replace_files(
-    folder: Path, dataset: Dataset, findings: Iterable[Finding], facts: AuditFacts, state: Mapping[str, bytes]
+    folder: Path,
+    dataset: Dataset,
+    findings: Iterable[Finding],
+    facts: AuditFacts,
+    state: Mapping[str, bytes],
+    shown_as: Path,
 ) -> None:
     # The summary marks a finished audit: the old one goes first, and the new one arrives last.
     with (
@@ -50,7 +55,7 @@ def _replace_files(
                 shortlist.add(finding, position, lines.tell())
                 lines.write(json.dumps(finding, ensure_ascii=False, allow_nan=False).encode() + b"\n")
             summary = summarise(tally, dataset, facts)
-            report = render_report(summary, dataset, shortlist, lines)
+            report = render_report(summary, dataset, shortlist, lines, shown_as)
         report_path.write_bytes(report)
         write_json(summary_path, summary)
         (folder / SUMMARY_FILE).unlink(missing_ok=True)
