@@ -80,6 +80,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("seensaid")
     if name not in _MODULES:
         raise AttributeError(f"module 'seensaid' has no attribute {name!r}")
     return getattr(import_module(f"seensaid.{_MODULES[name]}"), name)
