@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
-from seensaid.api.prediction import MOST_BEAMS
-from seensaid.api.scoring import score_captions
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
-from seensaid.captioner.loading import LoadedCaptioner, load_captioner
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+from seensaid.captioner.loading import load_captioner
+from seensaid.captioner.prediction import MOST_BEAMS, evaluate_captioner
+from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.metrics.results import CaptionerFigures, TaggerFigures
 from seensaid.tagger.evaluation import Classes, evaluate_tagger
 from seensaid.tagger.loading import load_tagger
 from seensaid.training import ModelFolder
-from seensaid.training.encoded import EncodedPairs
 
 
 def evaluate(
@@ -35,7 +33,7 @@ def evaluate(
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
-) -> dict[str, Any]:
+) -> CaptionerFigures | TaggerFigures:
     """Measure a model against a dataset's captions. All figures are fractions, and high is good.
 
     A captioner gets what `score` returns. A tagger gets `word_map`, of `said` against the captions, and
@@ -57,7 +55,7 @@ def evaluate(
     dataset = read_dataset(data, options)
     if kind == "captioner":
         captioner = load_captioner(model, device=device, cache=cache, backbone=backbone)
-        return _evaluate_captioner(captioner, dataset, beams)
+        return evaluate_captioner(captioner, dataset, beams)
     tagger = load_tagger(model, device=device, cache=cache, backbone=backbone)
     classes = reference = None
     if objects is not None and category_words is not None:
@@ -65,11 +63,3 @@ def evaluate(
     if ceiling is not None and ceiling_objects is not None:
         reference = read_dataset(ceiling, replace(options, split=None)), ceiling_objects
     return evaluate_tagger(tagger, dataset, classes, reference)
-
-
-def _evaluate_captioner(loaded: LoadedCaptioner, dataset: Dataset, beams: int) -> dict[str, Any]:
-    encoded = EncodedPairs.encode(loaded.inputs.encoder, dataset, grid=True)
-    result = score_captions(
-        list(loaded.captioner.captions(loaded.inputs.of_pairs(encoded), beams)), encoded.dataset
-    )
-    return {"kind": "captioner", **result, "beams": beams}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,13 +13,24 @@ from seensaid.base.files import StrPath
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
 
 
+class InspectionSummary(TypedDict):
+    data: str
+    format: str
+    pairs: int
+    images: int
+    empty_captions: int
+    tag_lists: bool
+    notes: list[str]
+    obstacles: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
     dataset: Dataset
     obstacles: tuple[str, ...]
     """What would stop an audit or a training run, each with its fix."""
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> InspectionSummary:
         dataset = self.dataset
         return {
             "data": dataset.label,

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, refuse_existing
 from seensaid.captioner.loading import load_captioner
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
-from seensaid.data.lexicon import is_function_word
-from seensaid.features import ImageFeatures
-from seensaid.tagger.heat_maps import column_to_map, draw_heat_maps
+from seensaid.captioner.prediction import MOST_BEAMS, CaptionedImage, caption_images
+from seensaid.data import DataSource, ReadOptions, read_dataset, refuse_overwriting
+from seensaid.tagger.heat_maps import column_to_map
 from seensaid.tagger.loading import load_tagger
-
-MOST_BEAMS = 64
-_SEEN_ABOVE = 0.5
-_LEAST_TAGS = 3
+from seensaid.tagger.prediction import HeatMaps, TaggedImage, tag_images
 
 
 def tag(
@@ -39,7 +32,7 @@ def tag(
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[TaggedImage]:
     """Yield `{"id", "image", "tags"}` for each readable image, with its tags most surely seen first.
 
     A tag is `{"word", "seen", "said"}`: the probabilities that the thing is there, and that a caption names
@@ -52,34 +45,16 @@ def tag(
     if out is not None:
         refuse_existing(Path(out), overwrite)
     tagger = load_tagger(model, device=device, cache=cache, backbone=backbone)
-    mapped = None if heat_map is None else column_to_map(tagger, heat_map)
+    heat_maps = None
+    if heat_map is not None and out is not None:
+        heat_maps = HeatMaps(column_to_map(tagger, heat_map), Path(out))
     options = ReadOptions(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     dataset = read_dataset(data, options)
     if out is not None:
         refuse_overwriting(dataset, *Path(out).glob("[0-9]*-*.png"))  # the names that heat maps take
-    features = tagger.encoder.images(dataset, grid=True)
-    offered = np.flatnonzero([all_words or not is_function_word(word) for word in tagger.vocabulary])
-    lemmas = tagger.network.same_things().cpu().numpy()
-
-    def tags() -> Iterator[list[dict[str, Any]]]:
-        for logits in tagger.network.predict(tagger.source(features)):
-            for seen, said in zip(*(each.double().sigmoid().numpy() for each in logits), strict=True):
-                ranked = offered[np.argsort(-seen[offered], kind="stable")]
-                if not all_words:
-                    ranked = _likelier_numbers(ranked, lemmas, said)
-                count = len(ranked) if all_words else max(_LEAST_TAGS, (seen[ranked] > _SEEN_ABOVE).sum())
-                yield [
-                    {"word": tagger.vocabulary[word], "seen": _short(seen[word]), "said": _short(said[word])}
-                    for word in ranked[:count]
-                ]
-
-    rows = _rows(dataset, features, "tags", tags())
-    if mapped is None or out is None:
-        return rows
-    paths = draw_heat_maps(tagger, mapped, dataset, features, Path(out))
-    return (row | {"heat_map": path} for row, path in zip(rows, paths, strict=True))
+    return tag_images(tagger, dataset, all_words=all_words, heat_maps=heat_maps)
 
 
 def caption(
@@ -94,7 +69,7 @@ def caption(
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[CaptionedImage]:
     """Yield `{"id", "image", "caption"}` for each readable image. One beam is greedy decoding."""
     require_range("beams", beams, 1, MOST_BEAMS)
     loaded = load_captioner(model, device=device, cache=cache, backbone=backbone)
@@ -102,28 +77,4 @@ def caption(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     dataset = read_dataset(data, options)
-    features = loaded.inputs.encoder.images(dataset, grid=True)
-    captions = loaded.captioner.captions(loaded.inputs.of_images(dataset, features), beams)
-    return _rows(dataset, features, "caption", captions)
-
-
-def _likelier_numbers(words: np.ndarray, lemmas: np.ndarray, said: np.ndarray) -> np.ndarray:
-    """Of a noun and its plural, only the one that a caption would use."""
-    by_said = words[np.argsort(-said[words], kind="stable")]
-    return words[np.isin(words, by_said[np.unique(lemmas[by_said], return_index=True)[1]])]
-
-
-def _rows(
-    dataset: Dataset, features: ImageFeatures, field: str, values: Iterator[Any]
-) -> Iterator[dict[str, Any]]:
-    for image, value in zip(features.images, values, strict=True):
-        yield {
-            "id": dataset.image_ids[image].as_py(),
-            "image": dataset.image_names[image].as_py(),
-            field: value,
-        }
-
-
-def _short(probability: float) -> float:
-    """Significant digits, not decimals: rare words are still ranked by their small probabilities."""
-    return float(f"{probability:.6g}")
+    return caption_images(loaded, dataset, beams)

@@ -2,39 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from seensaid import metrics
-from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
-from seensaid.base.progress import log
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
-from seensaid.metrics import Corpus, Statistics
-
-_IMAGES_NAMED_IN_A_WARNING = 5
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScoreSettings:
-    """What to report beside the six scores. `score` describes the fields."""
-
-    meteor: bool = False
-    spice: bool = False
-    intervals: bool = False
-    per_image: bool = False
-    resamples: int = 1000
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.resamples < 1 or self.seed < 0:
-            raise InputError(
-                f"resamples is {self.resamples} and seed is {self.seed}. "
-                "Give at least one resample, and a seed of 0 or more."
-            )
+from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.metrics import read_candidates
+from seensaid.metrics.results import Scores
+from seensaid.metrics.scoring import ScoreSettings, score_captions
 
 
 def score(
@@ -52,7 +26,7 @@ def score(
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Score a file of COCO results, or of the lines that `caption` prints, against any dataset.
 
     The result holds `bleu1` to `bleu4`, `rouge_l` and `cider` on pycocoevalcap's scale (high is good), the
@@ -70,112 +44,6 @@ def score(
     dataset = read_dataset(references, options)
     dataset.require_captions()  # Before the candidates, whose errors would mislead if this is the wrong file.
     ids, names = dataset.image_ids.to_pylist(), dataset.image_names.to_pylist()
-    captions = metrics.read_candidates(Path(candidates), ids, names)
-    rivals = None if baseline is None else metrics.read_candidates(Path(baseline), ids, names)
-    return score_captions(captions, dataset, settings, baseline=rivals)
-
-
-def score_captions(
-    captions: Sequence[str | None],
-    dataset: Dataset,
-    settings: ScoreSettings | None = None,
-    *,
-    baseline: Sequence[str | None] | None = None,
-) -> dict[str, Any]:
-    """What `score` returns, for one caption per distinct image of `dataset`, or None where there is none."""
-    settings = settings or ScoreSettings()
-    ids, references = dataset.image_ids.to_pylist(), _references_by_image(dataset)
-    if baseline is not None:
-        _require_same_images(captions, baseline, ids)
-    corpora = [Corpus.from_text(system, references) for system in (captions, baseline) if system is not None]
-    scored = corpora[0].positions
-    statistics, not_computed = _collect(corpora, settings)
-    own = {name: systems[0] for name, systems in statistics.items()}
-
-    result: dict[str, Any] = {name: each.overall() for name, each in own.items()}
-    if not_computed:
-        result |= {**dict.fromkeys(not_computed), "not_computed": not_computed}
-    result |= {"images": len(scored), **_report_left_out(captions, scored, dataset)}
-    result["signature"] = _signature(
-        corpora[0], settings, resampled=settings.intervals or baseline is not None
-    )
-    draws = settings.resamples, settings.seed
-    if settings.intervals:
-        result["intervals"] = {name: metrics.interval(each, *draws) for name, each in own.items()}
-    if baseline is not None:
-        result["baseline"] = {
-            name: {"score": rival.overall(), **metrics.compare(system, rival, *draws)._asdict()}
-            for name, (system, rival) in statistics.items()
-        }
-    if settings.per_image:
-        names = dataset.image_names.to_pylist()
-        values = {name: each.per_image().tolist() for name, each in own.items()}
-        result["per_image"] = [
-            {"id": ids[image], "image": names[image], **{name: values[name][row] for name in values}}
-            for row, image in enumerate(scored)
-        ]
-    return result
-
-
-def _references_by_image(dataset: Dataset) -> list[list[str]]:
-    dataset.require_captions()
-    references: list[list[str]] = [[] for _ in range(dataset.image_count)]
-    for image, caption in zip(dataset.image_index.tolist(), dataset.captions.to_pylist(), strict=True):
-        references[image].append(caption)
-    return references
-
-
-def _require_same_images(
-    captions: Sequence[str | None], baseline: Sequence[str | None], ids: list[str]
-) -> None:
-    for image_id, caption, rival in zip(ids, captions, baseline, strict=True):
-        if (caption is None) != (rival is None):
-            raise InputError(
-                f"Image {image_id!r} has no caption in the {'baseline' if rival is None else 'candidates'}. "
-                "A paired test needs both systems' captions for the same images."
-            )
-
-
-def _collect(
-    corpora: list[Corpus], settings: ScoreSettings
-) -> tuple[dict[str, list[Statistics]], dict[str, str]]:
-    """Each score's statistics for each corpus, and why any score that was asked for is missing."""
-    systems = [metrics.caption_statistics(corpus) for corpus in corpora]
-    statistics = {name: [system[name] for system in systems] for name in systems[0]}
-    not_computed = {}
-    for name, program in metrics.JAVA_SCORES.items():
-        if getattr(settings, name):
-            log.info("Computing %s", name.upper())
-            try:
-                statistics[name] = [program(corpus) for corpus in corpora]
-            except metrics.NotComputedError as error:
-                not_computed[name] = str(error)
-    return statistics, not_computed
-
-
-def _report_left_out(captions: Sequence[str | None], scored: list[int], dataset: Dataset) -> dict[str, Any]:
-    captioned = {image for image, caption in enumerate(captions) if caption is not None}
-    without_candidate = len(captions) - len(captioned)
-    without_reference = sorted(captioned.difference(scored))
-    if without_candidate:
-        log.warning("Not scored, for want of a candidate: %d of %d images.", without_candidate, len(captions))
-    if without_reference:
-        examples = [
-            f"{dataset.image_names[image]} (id {dataset.image_ids[image]})"
-            for image in without_reference[:_IMAGES_NAMED_IN_A_WARNING]
-        ]
-        log.warning(
-            "Not scored, for want of a reference with a word in it: %d of %d images, starting with %s.",
-            *(len(without_reference), len(captions), ", ".join(examples)),
-        )
-    return {
-        "without_candidate": without_candidate,
-        "without_reference": [dataset.image_ids[image].as_py() for image in without_reference],
-    }
-
-
-def _signature(corpus: Corpus, settings: ScoreSettings, resampled: bool) -> str:
-    counts = [len(sentences) for sentences in corpus.references]
-    references = str(min(counts)) if min(counts) == max(counts) else f"{min(counts)}-{max(counts)}"
-    draws = f"|resamples:{settings.resamples}|seed:{settings.seed}" if resampled else ""
-    return f"images:{len(corpus)}|refs:{references}|tok:ptb|case:lower{draws}|seensaid:{version('seensaid')}"
+    captions = read_candidates(Path(candidates), ids, names)
+    compared = None if baseline is None else read_candidates(Path(baseline), ids, names)
+    return score_captions(captions, dataset, settings, baseline=compared)

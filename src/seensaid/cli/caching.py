@@ -13,7 +13,7 @@ def cache(
     cache: options.Cache = None,
 ) -> None:
     """List or clear the feature cache."""
-    entries = seensaid.cache(**locals())
+    entries = seensaid.cache(clear=clear, cache=cache)
     for entry in entries:
         print(f"{entry['bytes'] / 1e6:10,.1f} MB  {entry['path']}")
     total = sum(entry["bytes"] for entry in entries) / 1e6

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+import seensaid
 from seensaid.base.progress import log
 from seensaid.cli import options
 from seensaid.cli.output import print_json, print_json_lines
@@ -22,9 +23,7 @@ def inspect(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Say how a dataset is read. Loads no model."""
-    from seensaid.api import inspection
-
-    result = inspection.inspect(
+    result = seensaid.inspect(
         data, images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     summary = result.summary()

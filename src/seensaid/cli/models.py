@@ -1,7 +1,7 @@
 """The commands that use a trained model: `tag`, `caption` and `evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,6 +10,9 @@ from seensaid.base import defaults
 from seensaid.cli import options
 from seensaid.cli.output import print_json, print_json_lines
 from seensaid.cli.scoring import print_scores
+
+if TYPE_CHECKING:
+    from seensaid.metrics.results import TaggerFigures
 
 Model = Annotated[Path, Argument(help="A folder that `seensaid train` wrote.")]
 Pictures = Annotated[list[str], Argument(metavar="IMAGES...", help="Image files, a folder or any dataset.")]
@@ -33,7 +36,22 @@ def tag(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Print what is seen in each image, and what a caption would say."""
-    print_json_lines(seensaid.tag(**_with_one_source(locals())))
+    rows = seensaid.tag(
+        model,
+        _one_source(data),
+        all_words=all_words,
+        heat_map=heat_map,
+        out=out,
+        overwrite=overwrite,
+        backbone=backbone,
+        device=device,
+        cache=cache,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
+    print_json_lines(rows)
 
 
 def caption(
@@ -49,7 +67,19 @@ def caption(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Print a caption for each image."""
-    print_json_lines(seensaid.caption(**_with_one_source(locals())))
+    rows = seensaid.caption(
+        model,
+        _one_source(data),
+        beams=beams,
+        backbone=backbone,
+        device=device,
+        cache=cache,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
+    print_json_lines(rows)
 
 
 def evaluate(
@@ -70,7 +100,22 @@ def evaluate(
     caption_column: options.CaptionColumn = None,
 ) -> None:
     """Measure a tagger or a captioner against a dataset."""
-    result = seensaid.evaluate(**{name: value for name, value in locals().items() if name != "as_json"})
+    result = seensaid.evaluate(
+        model,
+        data,
+        objects=objects,
+        category_words=category_words,
+        ceiling=ceiling,
+        ceiling_objects=ceiling_objects,
+        beams=beams,
+        backbone=backbone,
+        device=device,
+        cache=cache,
+        images=images,
+        split=split,
+        image_column=image_column,
+        caption_column=caption_column,
+    )
     if as_json:
         print_json(result)
     elif result["kind"] == "captioner":
@@ -79,7 +124,7 @@ def evaluate(
         _print_tagger_figures(result)
 
 
-def _print_tagger_figures(result: dict[str, Any]) -> None:
+def _print_tagger_figures(result: "TaggerFigures") -> None:
     def percent(value: float | None) -> str:
         return "-" if value is None else f"{100 * value:.2f}"
 
@@ -91,13 +136,13 @@ def _print_tagger_figures(result: dict[str, Any]) -> None:
         print(f"precision    {percent(result['presence_precision']):>6}")
     if "ceiling_map" in result:
         print(f"ceiling mAP  {percent(result['ceiling_map']):>6}  (trained on true objects)")
-    columns = {"seen_map": "seen mAP", "said_map": "said mAP", "seen_phr": "seen PHR", "said_phr": "said PHR"}
-    print(f"\n{'':6}{'words':>6}", *(f"{title:>9}" for title in columns.values()))
+    titles = "seen mAP", "said mAP", "seen PHR", "said PHR"
+    print(f"\n{'':6}{'words':>6}", *(f"{title:>9}" for title in titles))
     for part, figures in result["parts_of_speech"].items():
-        print(f"{part:6}{figures['words']:6}", *(f"{percent(figures[name]):>9}" for name in columns))
+        values = figures["seen_map"], figures["said_map"], figures["seen_phr"], figures["said_phr"]
+        print(f"{part:6}{figures['words']:6}", *(f"{percent(value):>9}" for value in values))
 
 
-def _with_one_source(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Several paths are image files; a single one may be anything."""
-    paths = arguments["data"]
-    return arguments | {"data": paths[0] if len(paths) == 1 else paths}
+def _one_source(paths: list[str]) -> str | list[str]:
+    """Several paths are image files; a single one may be any dataset."""
+    return paths[0] if len(paths) == 1 else paths

@@ -1,16 +1,26 @@
 """The `score` command."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+import seensaid
 from seensaid.cli import options
 from seensaid.cli.output import print_json
 
-_LABELS = {
-    **{f"bleu{order}": f"BLEU-{order}" for order in (1, 2, 3, 4)},
-    **{"rouge_l": "ROUGE-L", "cider": "CIDEr-D", "meteor": "METEOR", "spice": "SPICE"},
+if TYPE_CHECKING:
+    from seensaid.metrics.results import ScoreName, Scores
+
+_LABELS: dict["ScoreName", str] = {
+    "bleu1": "BLEU-1",
+    "bleu2": "BLEU-2",
+    "bleu3": "BLEU-3",
+    "bleu4": "BLEU-4",
+    "rouge_l": "ROUGE-L",
+    "cider": "CIDEr-D",
+    "meteor": "METEOR",
+    "spice": "SPICE",
 }
 
 
@@ -31,9 +41,7 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score captions against references with BLEU, ROUGE-L and CIDEr-D."""
-    from seensaid.api import scoring
-
-    result = scoring.score(
+    result = seensaid.score(
         candidates,
         references,
         meteor=meteor,
@@ -51,24 +59,24 @@ def score(
     (print_json if as_json else print_scores)(result)
 
 
-def print_scores(result: dict[str, Any]) -> None:
+def print_scores(result: "Scores") -> None:
     """Print the scores times 100, as papers do, and then the signature."""
     names = [name for name in _LABELS if name in result]
     if "per_image" in result:
         computed = [name for name in names if result[name] is not None]
         print("id", *(_LABELS[name] for name in computed), sep="\t")
         for row in result["per_image"]:
-            print(row["id"], *(f"{100 * row[name]:.2f}" for name in computed), sep="\t")
+            print(row["id"], *(f"{100 * (row[name] or 0):.2f}" for name in computed), sep="\t")
         print()
     for name in names:
         print(f"{_LABELS[name]:8} {_describe(name, result)}")
     print(result["signature"])
 
 
-def _describe(name: str, result: dict[str, Any]) -> str:
-    if result[name] is None:
+def _describe(name: "ScoreName", result: "Scores") -> str:
+    if (value := result[name]) is None:
         return f"not computed: {result['not_computed'][name]}"
-    text = f"{100 * result[name]:6.2f}"
+    text = f"{100 * value:6.2f}"
     if "intervals" in result:
         text += f"  {_range(result['intervals'][name])}"
     if "baseline" in result:

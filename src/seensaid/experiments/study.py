@@ -112,7 +112,7 @@ class Study:
         return folder
 
     def evaluate(self, model: Path, **arguments: Any) -> dict[str, Any]:
-        return evaluate(model, self.corpus.test, device=self.device, cache=self.cache, **arguments)
+        return dict(evaluate(model, self.corpus.test, device=self.device, cache=self.cache, **arguments))
 
     def predictions(self, variant: Variant) -> Predictions:
         tagger = load_tagger(self.tagger(variant), device=self.device, cache=self.cache)

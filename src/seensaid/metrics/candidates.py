@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ def read_candidates(path: Path, ids: Sequence[str], names: Sequence[str | None])
     return captions
 
 
-def _rows(path: Path) -> Iterator[tuple[str, Any]]:
+def _rows(path: Path) -> Iterator[tuple[str, object]]:
     """Each row, after the words that tell a user where it is."""
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -68,7 +68,7 @@ class _Images:
         self._names = names
         self._by_id = _positions(ids)
 
-    def find(self, key: str, row: dict[str, Any]) -> list[int]:
+    def find(self, key: str, row: Mapping[str, object]) -> list[int]:
         """The images that a row may mean, going by its `key`."""
         value = str(row[key])
         if key == "id":

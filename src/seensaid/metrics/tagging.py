@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from seensaid.metrics.ranking import average_precision, human_agreement
+from seensaid.metrics.results import PresenceFigures, WordFigures
 
 # With fewer images than this, an average precision is too noisy to count.
 _LEAST_UNSAID = 3
@@ -14,7 +15,7 @@ _LEAST_UNSAID = 3
 
 def word_figures(
     logits: dict[str, np.ndarray], counts: np.ndarray, captions: np.ndarray, groups: dict[str, np.ndarray]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, WordFigures]:
     """For each group of words, the mAP and the precision at human recall of each kind of `logits`.
 
     `counts` [images, words] is how many of an image's `captions` [images] use a word. Human recall needs the
@@ -30,13 +31,16 @@ def word_figures(
             agreement = human_agreement(scores[alike], counts[alike], usual)
             per_word[f"{kind}_phr"] = agreement.precision_at_human_recall
     return {
-        group: {"words": int(used.sum())} | {name: _mean(each[used]) for name, each in per_word.items()}
+        group: cast(
+            WordFigures,
+            {"words": int(used.sum())} | {name: _mean(each[used]) for name, each in per_word.items()},
+        )
         for group, words in groups.items()
         if (used := words & counts.any(0)).any()
     }
 
 
-def presence_figures(seen: np.ndarray, present: np.ndarray, named: np.ndarray) -> dict[str, float | None]:
+def presence_figures(seen: np.ndarray, present: np.ndarray, named: np.ndarray) -> PresenceFigures:
     """All are [images, classes]: logits, the truth, and whether a caption names the class."""
     claimed = seen > 0
     unsaid = [

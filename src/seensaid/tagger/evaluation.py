@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from seensaid.data import Dataset
 from seensaid.data.lexicon import PARTS_OF_SPEECH, part_of_speech
 from seensaid.data.objects import read_category_words, read_objects
 from seensaid.metrics import average_precision
+from seensaid.metrics.results import TaggerFigures
 from seensaid.metrics.tagging import presence_figures, word_figures
 from seensaid.tagger.loading import LoadedTagger
 from seensaid.tagger.preparation import fit_to_true_labels
@@ -65,7 +66,7 @@ def evaluate_tagger(
     dataset: Dataset,
     classes: Classes | None,
     ceiling: tuple[Dataset, StrPath] | None,
-) -> dict[str, Any]:
+) -> TaggerFigures:
     """`ceiling` is training data and the file of its true objects."""
     encoded = EncodedPairs.encode(tagger.encoder, dataset, grid=True)
     source = tagger.source(encoded.features)
@@ -78,7 +79,7 @@ def evaluate_tagger(
     figures = word_figures(
         {"seen": seen, "said": said}, counts, np.bincount(encoded.dataset.image_index), groups
     )
-    result = {
+    result: TaggerFigures = {
         "kind": "tagger",
         "images": len(seen),
         "words": figures["all"]["words"],
@@ -89,7 +90,9 @@ def evaluate_tagger(
         return result
     present = classes.present[encoded.features.images]
     result["categories"] = len(classes.names)
-    result |= presence_figures(classes.highest(seen), present, classes.named_in(encoded))
+    result = cast(
+        TaggerFigures, result | presence_figures(classes.highest(seen), present, classes.named_in(encoded))
+    )
     result["presence_map_of_said"] = _mean_precision(classes.highest(said), present)
     if ceiling:
         reference = fit_to_true_labels(tagger, *ceiling, classes.names, encoded.features)
