@@ -7,7 +7,7 @@ LAYERS = [
     {"base"},
     {"data"},
     {"language"},
-    {"features", "metrics", "findings"},
+    {"corruption", "features", "metrics", "findings"},
     {"training"},
     {"auditing"},
     {"cleaning"},

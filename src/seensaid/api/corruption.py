@@ -15,8 +15,8 @@ from seensaid.base.choices import require_choice, require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, refuse_existing, write_json_lines
 from seensaid.base.progress import log
+from seensaid.corruption import noise as noises
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
-from seensaid.data import noise as noises
 from seensaid.data.objects import read_objects
 from seensaid.data.protection import refuse_overwriting
 from seensaid.data.writing import copy_is_folder

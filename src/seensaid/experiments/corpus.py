@@ -12,8 +12,8 @@ from seensaid.auditing.words.everyday import PEOPLE
 from seensaid.base.errors import InputError
 from seensaid.base.files import write_json
 from seensaid.data import Dataset, ReadOptions, read_dataset
-from seensaid.data.lexicon import plural
 from seensaid.data.objects import read_objects
+from seensaid.language import ENGLISH
 
 _MARKS_OF_A_CORPUS = (
     "captions_train.json",
@@ -132,7 +132,7 @@ def write_category_words(path: Path, objects: Path, dataset: Dataset) -> None:
     words = {}
     for name in read_objects(objects, dataset).classes:
         nouns = _NOUNS_OF_A_CLASS.get(name, name.split()[-1]).split()
-        words[name] = sorted({name, plural(name), *nouns, *map(plural, nouns)})
+        words[name] = sorted({name, ENGLISH.plural(name), *nouns, *map(ENGLISH.plural, nouns)})
     write_json(path, words)
 
 

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from seensaid.data import Dataset, ImageFault, decode_image
-from seensaid.data.lexicon import is_function_word
 from seensaid.data.objects import read_category_words, read_objects
-from seensaid.data.words import Mentions, caption_terms
 from seensaid.experiments.misra_tables import LATENT, PLAIN, ROBUST
 from seensaid.experiments.results import Result, Row, Table, save_figure
 from seensaid.experiments.study import Predictions, Study
+from seensaid.language import ENGLISH
+from seensaid.language.vocabulary import Mentions, caption_terms
 from seensaid.tagger.evaluation import Classes
 
 _CLASSES_SHOWN = 20
@@ -153,7 +153,7 @@ def figure6(study: Study) -> Result:
 
 
 def _is_content(found: Predictions) -> np.ndarray:
-    return np.array([not is_function_word(word) for word in found.vocabulary])
+    return np.array([not ENGLISH.is_function_word(word) for word in found.vocabulary])
 
 
 def _blank_panels(figure: Figure, rows: int, columns: int) -> np.ndarray:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from seensaid.data.lexicon import PARTS_OF_SPEECH
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.results import Result, Row, Table, printed
 from seensaid.experiments.study import Study, Variant
+from seensaid.tagger.evaluation import PARTS_OF_SPEECH
 
 PLAIN, LATENT, MULTI_FC, ROBUST = map(Variant, ("plain", "latent", "multi-fc", "robust"))
 _PARTS = (*PARTS_OF_SPEECH, "all")

@@ -19,7 +19,8 @@ from seensaid.captioner.architectures import ARCHITECTURES
 from seensaid.captioner.loading import CaptionerInputs, load_captioner
 from seensaid.captioner.model import CaptionerSettings
 from seensaid.captioner.run import CaptionerRun, default_schedule
-from seensaid.data import Dataset, noise
+from seensaid.corruption import noise
+from seensaid.data import Dataset
 from seensaid.data.objects import read_objects
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.nic_words import record_word_scores

@@ -14,7 +14,7 @@ from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.task import SCHEDULE, CaptionerTask
 from seensaid.captioner.vocabulary import caption_tokens
 from seensaid.data import Dataset
-from seensaid.data.lexicon import is_function_word
+from seensaid.language import ENGLISH
 
 KINDS = {"clean": 1, "noisy": 2}
 _NEITHER = 0
@@ -42,7 +42,7 @@ def word_kinds(tokens: list[str], is_swapped: bool, own_words: set[str]) -> list
     """A content word is clean in an image's own caption, and noisy if none of its own captions has it."""
     return [
         _NEITHER
-        if is_function_word(token) or (is_swapped and token in own_words)
+        if ENGLISH.is_function_word(token) or (is_swapped and token in own_words)
         else KINDS["noisy" if is_swapped else "clean"]
         for token in tokens
     ]

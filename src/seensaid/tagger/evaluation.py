@@ -11,8 +11,8 @@ import numpy as np
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.data import Dataset
-from seensaid.data.lexicon import PARTS_OF_SPEECH, part_of_speech
 from seensaid.data.objects import read_category_words, read_objects
+from seensaid.language import ENGLISH
 from seensaid.metrics import average_precision
 from seensaid.metrics.results import TaggerFigures
 from seensaid.metrics.tagging import presence_figures, word_figures
@@ -20,6 +20,9 @@ from seensaid.tagger.loading import LoadedTagger
 from seensaid.tagger.preparation import fit_to_true_labels
 from seensaid.training.encoded import EncodedPairs
 
+# The groups of Misra et al.'s Table 1.
+PARTS_OF_SPEECH = ("NN", "VB", "JJ", "DT", "PRP", "IN", "other")
+_GROUP_OF = {"NOUN": "NN", "VERB": "VB", "AUX": "VB", "ADJ": "JJ", "DET": "DT", "PRON": "PRP", "ADP": "IN"}
 # A class in fewer images than this has too noisy an average precision to count.
 _LEAST_IMAGES_OF_A_CLASS = 5
 
@@ -74,7 +77,7 @@ def evaluate_tagger(
     counts = encoded.word_counts(tagger.vocabulary).toarray()
     if not counts.any():
         raise InputError(f"{dataset.label} uses none of this tagger's words. Check --caption-column.")
-    parts = np.array([part_of_speech(word) for word in tagger.vocabulary])
+    parts = np.array([_GROUP_OF.get(ENGLISH.part_of_speech(word), "other") for word in tagger.vocabulary])
     groups = {part: parts == part for part in PARTS_OF_SPEECH} | {"all": np.ones(len(parts), bool)}
     figures = word_figures(
         {"seen": seen, "said": said}, counts, np.bincount(encoded.dataset.image_index), groups

@@ -9,8 +9,8 @@ from typing import NamedTuple, NotRequired, TypedDict
 import numpy as np
 
 from seensaid.data import Dataset
-from seensaid.data.lexicon import is_function_word
 from seensaid.features import ImageFeatures
+from seensaid.language import ENGLISH
 from seensaid.tagger.heat_maps import draw_heat_maps
 from seensaid.tagger.loading import LoadedTagger
 
@@ -56,7 +56,7 @@ def tag_images(
 
 
 def _tags(tagger: LoadedTagger, features: ImageFeatures, all_words: bool) -> Iterator[list[Tag]]:
-    offered = np.flatnonzero([all_words or not is_function_word(word) for word in tagger.vocabulary])
+    offered = np.flatnonzero([all_words or not ENGLISH.is_function_word(word) for word in tagger.vocabulary])
     lemmas = tagger.network.same_things().cpu().numpy()
     for logits in tagger.network.predict(tagger.source(features)):
         for seen, said in zip(*(each.double().sigmoid().numpy() for each in logits), strict=True):

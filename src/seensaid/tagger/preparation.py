@@ -16,13 +16,13 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
 from seensaid.data import Dataset
-from seensaid.data.lexicon import lemma
 from seensaid.data.objects import read_objects
-from seensaid.data.words import Mentions, looks_like_tags
 from seensaid.features import Encoder, ImageFeatures
 from seensaid.features.cells import CellReader
 from seensaid.features.towers import ImageTower
 from seensaid.findings.record import WRONG_WORD_BELOW
+from seensaid.language import ENGLISH, looks_like_tags
+from seensaid.language.vocabulary import Mentions
 from seensaid.tagger import RobustTagger, build_tagger
 from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.loading import LoadedTagger
@@ -113,7 +113,7 @@ def _untrained(
 ) -> LoadedTagger:
     tagger = build_tagger(settings)
     if isinstance(tagger, RobustTagger):
-        lemmas = [lemma(word) for word in words]
+        lemmas = [ENGLISH.noun_key(word) for word in words]
         tagger.lemmas.copy_(torch.from_numpy(np.unique(lemmas, return_inverse=True)[1]))
         if tagger.text:
             tagger.text.words.copy_(word_vectors(words, sentences, encoder.texts))

@@ -14,8 +14,8 @@ from torch.nn.functional import normalize
 
 from seensaid.auditing.words.evidence import PROMPT, TEMPERATURE
 from seensaid.base.devices import mixed_precision
-from seensaid.data.lexicon import is_noun
 from seensaid.features.search import Vectors, unit
+from seensaid.language import ENGLISH
 from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.model import TaggerSettings
 from seensaid.training import Visual
@@ -74,7 +74,7 @@ def word_vectors(
     words: Sequence[str], sentences: Iterable[Sequence[str]], embed: Callable[[list[str]], Vectors]
 ) -> Tensor:
     """Each word in the sense that `sentences` use it: "meter" is mostly "parking meter" in street scenes."""
-    nouns = {word for word in words if is_noun(word)}
+    nouns = {word for word in words if ENGLISH.is_noun(word)}
     uses: Counter[str] = Counter()
     pairs: Counter[tuple[str, str]] = Counter()
     for sentence in sentences:
@@ -83,7 +83,7 @@ def word_vectors(
     senses: dict[str, dict[str, float]] = {word: {} for word in words}
     for pair, count in pairs.items():
         for word in nouns.intersection(pair):
-            if count > max(1, _LEAST_SHARE_OF_A_PHRASE * uses[word]) and all(map(is_noun, pair)):
+            if count > max(1, _LEAST_SHARE_OF_A_PHRASE * uses[word]) and all(map(ENGLISH.is_noun, pair)):
                 senses[word][" ".join(pair)] = count / uses[word]
     for word, phrases in senses.items():
         phrases[word] = max(_LEAST_SHARE_OF_A_WORD, 1 - sum(phrases.values()))

@@ -11,7 +11,7 @@ from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.cleaning.training_data import TrainingData
-from seensaid.data.words import caption_terms, commonest
+from seensaid.language.vocabulary import caption_terms, commonest
 from seensaid.tagger.model import Design
 from seensaid.tagger.preparation import caption_task
 from seensaid.tagger.task import schedule_of

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 
 from seensaid.base.errors import InputError
 from seensaid.data import Dataset
-from seensaid.data.words import Mentions, caption_terms
 from seensaid.features import Encoder, ImageFeatures
+from seensaid.language.vocabulary import Mentions, caption_terms
 from seensaid.training import VisualSource
 
 

@@ -11,11 +11,9 @@ from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.matching.calibration import MatchCalibration
 from seensaid.auditing.matching.learned import LearnedSpace, TfIdf
 from seensaid.auditing.matching.margins import Bank, Embedded, Margins, Pairing
-from seensaid.auditing.words.occurrences import key_of
-from seensaid.data.lexicon import is_function_word
-from seensaid.data.words import split_words
 from seensaid.features.encoder import text_keys
 from seensaid.findings.record import MISMATCH_BELOW, rounded
+from seensaid.language import ENGLISH, split_words
 
 _ROUNDS_OF_LEARNING = 3
 _SMALL_SET = 200
@@ -110,4 +108,7 @@ def _fit_in(space: LearnedSpace | None, sample: Batch, rng: np.random.Generator)
 
 def _content_words(batch: Batch, pairs: np.ndarray) -> list[list[str]]:
     words = (split_words(batch.captions[pair], batch.is_tag_list) for pair in pairs.tolist())
-    return [[key_of(word.term) for word in each if not is_function_word(word.term)] for each in words]
+    return [
+        [ENGLISH.noun_key(word.term) for word in each if not ENGLISH.is_function_word(word.term)]
+        for each in words
+    ]

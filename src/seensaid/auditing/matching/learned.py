@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, diags_array
 
 from seensaid.auditing.matching.margins import Embedded
 from seensaid.auditing.ridge import LeaveOneOutRidge
-from seensaid.data.words import Mentions, commonest
 from seensaid.features.search import unit
+from seensaid.language.vocabulary import Mentions, commonest
 
 _VOCABULARY = 2000
 _WIDTH = 192

@@ -141,10 +141,17 @@ def _with_compounds(text: str, words: list[Word]) -> Iterator[Word]:
         index += 1
         if index < len(words) and (link := text[word.end : words[index].start]) in (" ", "-"):
             second = words[index]
-            if _is_compound(word.term, link, second.term):
+            is_action = word.term.endswith("ing") and index > 1 and _precedes_verb(words[index - 2].term)
+            if not is_action and _is_compound(word.term, link, second.term):
                 word = Word(text[word.start : second.end], word.start, second.end)
                 index += 1
         yield word
+
+
+def _precedes_verb(term: str) -> bool:
+    """As "man" does in "a man riding horses"."""
+    lemma, pos, _, _ = candidates(term)[0]
+    return pos == "AUX" or lemma == "while" or concept_of(lemma, pos).kind in ("person", "animal")
 
 
 @lru_cache(maxsize=200_000)
@@ -156,9 +163,11 @@ def _is_compound(first: str, link: str, second: str) -> bool:
     if whole is None or link == "-":
         return whole is not None
     concept = concept_of(whole.lemma, "NOUN")
-    if not concept.is_visible or (
-        concept_of(first, "ADJ").kind == "colour" and candidates(first)[0].pos == "ADJ"
+    if not concept.is_visible or candidates(first)[0].pos != "ADJ":
+        return concept.is_visible
+    if concept.kind == "person" or "colour" in (
+        concept_of(first, "ADJ").kind,
+        concept_of(second, "ADJ").kind,
     ):
         return False
-    head = concept_of(singular(second), "NOUN")
-    return candidates(first)[0].pos != "ADJ" or set(head.senses).isdisjoint(ancestors(concept.senses[0]))
+    return set(concept_of(singular(second), "NOUN").senses).isdisjoint(ancestors(concept.senses[0]))

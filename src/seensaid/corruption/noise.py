@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from seensaid.data.dataset import Dataset
-from seensaid.data.lexicon import is_noun, singular
-from seensaid.data.words import Word, caption_terms, commonest, split_words
+from seensaid.language import ENGLISH, Word, split_words
+from seensaid.language.vocabulary import caption_terms, commonest
 
 _RESHUFFLES = 100
 _REPLACEMENT_WORDS = 1000
@@ -98,16 +98,16 @@ def lookalike(
 
 def wrong_word(dataset: Dataset, count: int, rng: np.random.Generator) -> dict[int, Change]:
     """Replace one noun of a caption by a common noun that none of its image's captions has."""
-    nouns = [term for term in commonest(caption_terms(dataset), _REPLACEMENT_WORDS) if is_noun(term)]
+    nouns = [term for term in commonest(caption_terms(dataset), _REPLACEMENT_WORDS) if ENGLISH.is_noun(term)]
     said: dict[int, set[str]] = defaultdict(set)
     for image, terms in zip(dataset.image_index, caption_terms(dataset), strict=True):
-        said[image].update(map(singular, terms))
+        said[image].update(map(ENGLISH.noun_key, terms))
     changes = {}
     for pair, word in _one_noun_each(dataset, count, rng).items():
         absent = (
             str(noun)
             for noun in rng.choice(nouns, _TRIES)
-            if singular(noun) not in said[dataset.image_index[pair]]
+            if ENGLISH.noun_key(noun) not in said[dataset.image_index[pair]]
         )
         if replacement := next(absent, None):
             caption = dataset.captions[pair].as_py()
@@ -140,6 +140,6 @@ def _one_noun_each(dataset: Dataset, count: int, rng: np.random.Generator) -> di
         if len(chosen) >= count:
             break
         words = split_words(dataset.captions[pair].as_py(), dataset.is_tag_list)
-        if len(words) > 1 and (nouns := [word for word in words if is_noun(word.term)]):
+        if len(words) > 1 and (nouns := [word for word in words if ENGLISH.is_noun(word.term)]):
             chosen[pair] = nouns[rng.integers(len(nouns))]
     return chosen

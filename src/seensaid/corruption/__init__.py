@@ -1,0 +1,1 @@
+"""Making captions wrong on purpose, to measure what finds them and what resists them."""
