@@ -75,7 +75,7 @@ def test_pairs_are_judged_where_no_word_can_be(vision_backbone, tmp_path):
     rows[0]["caption"] = rows[10]["caption"]
     audit = seensaid.audit(write_lines(data, rows), tmp_path / "out", backbone=vision_backbone)
     assert [each["issues"] for each in audit.findings()] == [["mismatched"]] + [[]] * 159
-    assert "No word could be checked" in audit.summary["notes"][-1]
+    assert any("No word could be checked" in note for note in audit.summary["notes"])
 
 
 @pytest.mark.parametrize("kind", ["backbone", "vision_backbone"])

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from seensaid.cleaning.denials import denied_things, thing_of
-from seensaid.data.words import looks_like_tags
 from seensaid.findings.record import Finding, WordFinding, omissions, wrong_words
+from seensaid.language import ENGLISH, looks_like_tags
 
 _ARTICLE_AT_END = re.compile(r"(?<![\w-])(an?)(\s+)\Z", re.IGNORECASE)
-_VOWEL_SOUND = re.compile(r"(?!uni(?![dmn])|u[kst][aeiou]|ur[ai]|eu|ewe|one\b)[aeiou]|hour|hon[eo][sru]|heir")
 _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)]*\Z")
 _UNDERSCORE_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _SPACE_BETWEEN_WORDS = re.compile(r"(?<=\w) (?=\w)")
@@ -51,7 +50,7 @@ def words_to_add(finding: Finding, min_seen: float = 0, is_tag_list: bool = Fals
     offered = {word["instead"] for word in wrong_words(finding)}
     words = [each["word"] for each in omissions(finding) if each["seen"] >= min_seen]
     denied = denied_things(caption) if words else set()
-    words = [word for word in words if word not in offered and thing_of(word) not in denied]
+    words = [word for word in words if word not in offered and not (denied and thing_of(word) in denied)]
     if not holds_tags(caption, is_tag_list):
         return words
     listed = {tag_key(tag) for tag in caption.split(",")}
@@ -104,7 +103,7 @@ def _tag_separator(tags: str) -> str:
 
 def _replaced(lead: str, old: str, new: str, *, shouted: bool, opens: bool) -> str:
     def with_article(found: re.Match[str]) -> str:
-        ending = "n" if _VOWEL_SOUND.match(new.lower()) else ""
+        ending = ENGLISH.indefinite_article(new).removeprefix("a")
         return found[1][0] + (ending.upper() if shouted else ending) + found[2]
 
     if shouted:

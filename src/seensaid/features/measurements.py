@@ -2,13 +2,87 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from PIL import Image
 
-VERSION = 0
+VERSION = 1
 """Names the store. After a change, images are decoded again but not encoded again."""
+
+LUMA_SIDE, CHROMA_SIDE = 20, 6
+"""Of the thumbnail, in YCbCr."""
+
+_WORKING_SIDE = 288
+"""Larger images are measured at this size, the root of the area, so blur is relative to the whole picture."""
+_OUTLYING_SHARE = 0.001
 
 
 def measure(image: Image.Image, pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """`pixels` is the backbone's input, and `size` the width and height in the file."""
-    return np.array([*np.log2(size), pixels.mean()], np.float32)
+    """`size` is the width and height in the file. `pixels`, the backbone's input, differs by backbone."""
+    scale = min(1, _WORKING_SIDE / (image.width * image.height) ** 0.5)
+    working_size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    image = image.resize(working_size, Image.Resampling.BICUBIC, reducing_gap=2)
+    luma, blue, red = image.convert("YCbCr").split()
+    thumbnail = [
+        np.asarray(band.resize((side, side), Image.Resampling.LANCZOS)).ravel()
+        for band, side in ((luma, LUMA_SIDE), (blue, CHROMA_SIDE), (red, CHROMA_SIDE))
+    ]
+    low, high = _level_range(image.reduce(2))  # halved, so that noise does not pass for content
+    # A half float holds whole numbers only up to 2,048.
+    sides = [digit for side in size for digit in divmod(min(side, 2**20), 1024)]
+    # In a strong blur, compression makes the sharpest edges. Reducing the image averages those away.
+    sharpness = min(_sharpness(luma), _sharpness(luma.reduce(3)))
+    return np.concatenate([sides, [high.max(), (high - low).max(), sharpness], *thumbnail])
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Names the columns of [images, values] from `measure`."""
+
+    values: np.ndarray
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """[images, width or height]"""
+        digits = self.values[:, :4].astype(np.int64)
+        return digits[:, ::2] * 1024 + digits[:, 1::2]
+
+    @property
+    def brightness(self) -> np.ndarray:
+        """The level, from 0 to 255, of the brightest part in the brightest colour channel."""
+        return self.values[:, 4]
+
+    @property
+    def contrast(self) -> np.ndarray:
+        """The widest range of levels in any colour channel."""
+        return self.values[:, 5]
+
+    @property
+    def sharpness(self) -> np.ndarray:
+        return self.values[:, 6]
+
+    @property
+    def thumbnails(self) -> np.ndarray:
+        """The three bands, flattened and joined."""
+        return self.values[:, 7:].astype(np.uint8)
+
+
+def _level_range(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest level of each channel, apart from a few outlying pixels."""
+    shares = np.reshape(image.histogram(), (3, 256)).cumsum(axis=1) / (image.width * image.height)
+    return (shares < _OUTLYING_SHARE).sum(axis=1), (shares < 1 - _OUTLYING_SHARE).sum(axis=1)
+
+
+def _sharpness(luma: Image.Image) -> float:
+    """Second over first differences, in the direction where that is least: about 1 / the width of edges.
+
+    Fourth powers let the strongest edges decide, so a sharp subject on a soft background is sharp.
+    """
+    levels = np.asarray(luma, np.float32)
+    ratios = []
+    for lines in (levels, levels.T):
+        first, second = lines[2:] - lines[:-2], lines[2:] + lines[:-2] - 2 * lines[1:-1]
+        first, second = np.square(np.square(first)).sum(), np.square(np.square(second)).sum()
+        ratios.append(((second + 1) / (first + 1)) ** 0.25)
+    return float(min(*ratios, 2))

@@ -1,0 +1,70 @@
+"""`duplicate`: another image of the dataset shows the same picture."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from seensaid.auditing.batch import Batch
+from seensaid.auditing.check import Check, Columns
+from seensaid.auditing.pictures.fingerprints import Fingerprints
+from seensaid.auditing.pictures.grouping import originals
+from seensaid.features.measurements import Measurements
+
+_PRINT_COLUMNS = tuple(f"picture_{name}" for name in Fingerprints._fields)
+_ROW_NUMBER = re.compile(r"#\d+\Z")
+
+
+class Duplicate(Check[np.ndarray]):
+    name = "duplicate"
+    after = ("image_quality",)
+    gathers = (*_PRINT_COLUMNS, "picture_area", "blurry", "name_hash", "caption_hash", "is_unnamed")
+
+    def fit(self, sample: Batch) -> np.ndarray:
+        return sample.image_vectors.mean(axis=0)
+
+    def score(self, state: np.ndarray, batch: Batch) -> Columns:
+        measured = Measurements(batch.measurements)
+        prints = Fingerprints.of(batch.keys, batch.image_vectors, measured, centre=state)
+        return {
+            **{name: column[batch.images] for name, column in zip(_PRINT_COLUMNS, prints, strict=True)},
+            "picture_area": measured.sizes.prod(axis=1)[batch.images],
+            "name_hash": _hashes(batch.image_names),
+            "caption_hash": _hashes(batch.captions),
+            "is_unnamed": np.array([bool(_ROW_NUMBER.search(name)) for name in batch.image_names]),
+        }
+
+    def reduce(self, state: np.ndarray, columns: Mapping[str, np.ndarray], ids: Sequence[str]) -> Columns:
+        """The copy to keep is the largest, then a sharp one, then the first. The rest name its first pair."""
+        first_pairs = _first_pairs(columns)
+        images = np.unique(first_pairs)
+        preferred = images[np.lexsort((columns["blurry"][images], -columns["picture_area"][images]))]
+        kept = np.arange(len(ids))
+        kept[preferred] = originals(Fingerprints(*(columns[name] for name in _PRINT_COLUMNS)), preferred)
+        is_copy = kept[first_pairs] != first_pairs
+        duplicate_of: list[str | None] = [None] * len(ids)
+        for pair in np.flatnonzero(is_copy).tolist():
+            duplicate_of[pair] = ids[int(kept[first_pairs[pair]])]
+        return {"duplicate": is_copy, "duplicate_of": duplicate_of}
+
+
+def _first_pairs(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    """For each pair, the first pair of its image.
+
+    An image is known by its name. A table that embeds images has none, and repeats the bytes to give an
+    image another caption. So there a row with the bytes of the row before, and a new caption, is that image.
+    """
+    keys, captions = columns["picture_keys"], columns["caption_hash"]
+    continues = columns["is_unnamed"][1:] & (keys[1:] == keys[:-1]) & (captions[1:] != captions[:-1])
+    run_starts = np.maximum.accumulate(np.where(np.r_[False, continues], 0, np.arange(len(keys))))
+    identities = (columns["name_hash"] ^ keys)[run_starts]
+    _, first, inverse = np.unique(identities, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _hashes(texts: Iterable[str]) -> np.ndarray:
+    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8")

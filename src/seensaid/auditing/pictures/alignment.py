@@ -1,0 +1,140 @@
+"""How much two thumbnails differ, once a crop and a mirroring are undone.
+
+The crop is found by Gauss-Newton steps on its four margins, from coarse to fine (Lucas and Kanade 1981).
+A thumbnail is read as a cosine series, which can be smoothed and sampled anywhere by two matrix products.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import dctn
+
+from seensaid.features.measurements import CHROMA_SIDE, LUMA_SIDE
+
+_SHORTEST_SIDE = 0.65
+"""Of the part that both pictures show, as a share of either."""
+_CHUNK = 512
+_FINE, _FOR_CHROMA = 0.045, 0.125
+
+
+class _Stage(NamedTuple):
+    smoothing: float
+    """The deviation of a Gaussian, as a share of the side."""
+    points: int
+    steps: int
+    most_mean_difference: float
+    """Pairs that differ more at its end are given up, which saves time."""
+
+
+_STAGES = (
+    _Stage(0.1, 8, 0, 1.25),
+    _Stage(0.1, 8, 3, 0.6),
+    _Stage(0.06, 12, 3, 0.4),
+    _Stage(_FINE, 20, 1, np.inf),
+)
+
+
+class Differences(NamedTuple):
+    """One value for each pair of thumbnails; infinite where they could not be aligned."""
+
+    mean: np.ndarray
+    """The root mean square difference in luma, over its standard deviation."""
+    worst: np.ndarray
+    """The largest difference in luma, in levels: a different print on the same shirt."""
+    colour: np.ndarray
+    """The largest difference in chroma, in levels: the same shirt in another colour."""
+
+
+def differences(first: np.ndarray, second: np.ndarray) -> Differences:
+    """Of the rows of two arrays of thumbnails."""
+    found = np.empty((len(first), len(Differences._fields)), np.float32)
+    for start in range(0, len(first), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        one, other = cosine_series(first[part]), cosine_series(second[part])
+        straight, mirrored = _compare(one, other), _compare(one, _Series(*map(_mirrored, other)))
+        found[part] = np.where(straight[:, :1] <= mirrored[:, :1], straight, mirrored)
+    return Differences(*found.T)
+
+
+class _Series(NamedTuple):
+    luma: np.ndarray
+    """[pictures, 1, vertical frequency, horizontal frequency]"""
+    chroma: np.ndarray
+
+
+def cosine_series(thumbnails: np.ndarray) -> _Series:
+    luma, chroma = np.split(thumbnails.astype(np.float32), [LUMA_SIDE**2], axis=1)
+    bands = luma.reshape(-1, 1, LUMA_SIDE, LUMA_SIDE), chroma.reshape(-1, 2, CHROMA_SIDE, CHROMA_SIDE)
+    return _Series(*(dctn(each, axes=(2, 3), norm="forward") for each in bands))
+
+
+def _mirrored(series: np.ndarray) -> np.ndarray:
+    return np.where(np.arange(series.shape[-1]) % 2, -series, series)
+
+
+def _compare(first: _Series, second: _Series) -> np.ndarray:
+    found = np.full((len(first.luma), len(Differences._fields)), np.inf, np.float32)
+    rows = np.arange(len(found))
+    margins = np.zeros((len(rows), 2, 2), np.float32)
+    for stage in _STAGES:
+        one, other = first.luma[rows], second.luma[rows]
+        for _ in range(stage.steps):
+            margins = _improved(one, other, margins, stage)
+        a, b = _overlap(one, other, margins, stage.smoothing, stage.points)
+        mean = np.sqrt(np.square(a - b).mean(axis=(1, 2, 3))) / ((a + b).std(axis=(1, 2, 3)) / 2 + 1e-3)
+        hopeful = mean <= stage.most_mean_difference
+        rows, margins = rows[hopeful], margins[hopeful]
+    worst = np.abs(a - b).max(axis=(1, 2, 3))
+    a, b = _overlap(first.chroma[rows], second.chroma[rows], margins, _FOR_CHROMA, CHROMA_SIDE)
+    found[rows] = np.stack([mean[hopeful], worst[hopeful], np.abs(a - b).max(axis=(1, 2, 3))], axis=1)
+    found[rows[(_lengths(margins) < _SHORTEST_SIDE).any(axis=1)]] = np.inf
+    return found
+
+
+def _improved(first: np.ndarray, second: np.ndarray, margins: np.ndarray, stage: _Stage) -> np.ndarray:
+    """One step. `margins` is [pairs, axis, start or end]: positive ones cut `first`, negative `second`."""
+    a, b = (each[:, 0] for each in _overlap(first, second, margins, stage.smoothing, stage.points))
+    x = _positions(stage.smoothing, stage.points)
+    y = x[:, None]
+    down, across = np.gradient((a + b) / 2, x[1] - x[0], axis=(1, 2))
+    jacobian = np.stack([down * (1 - y), -down * y, across * (1 - x), -across * x], axis=1)
+    jacobian = jacobian.reshape(len(a), 4, stage.points**2).astype(np.float64)
+    normal = jacobian @ jacobian.mT
+    # Damped, since a picture of stripes says nothing about one axis.
+    normal += np.eye(4) * (1e-3 * np.trace(normal, axis1=1, axis2=2)[:, None, None] + 1e-6)
+    step = np.linalg.solve(normal, jacobian @ (b - a).reshape(len(a), stage.points**2, 1)).reshape(-1, 2, 2)
+    return (margins + step * _lengths(margins)[..., None]).clip(-0.35, 0.35).astype(np.float32)
+
+
+def _lengths(margins: np.ndarray) -> np.ndarray:
+    """[pairs, axis]: the overlap's side, in the picture where it is shorter."""
+    return 1 - np.maximum(margins.clip(min=0).sum(axis=2), -margins.clip(max=0).sum(axis=2))
+
+
+def _overlap(
+    first: np.ndarray, second: np.ndarray, margins: np.ndarray, smoothing: float, points: int
+) -> tuple[np.ndarray, np.ndarray]:
+    return (
+        _sampled(first, margins.clip(min=0), smoothing, points),
+        _sampled(second, -margins.clip(max=0), smoothing, points),
+    )
+
+
+def _sampled(series: np.ndarray, margins: np.ndarray, smoothing: float, points: int) -> np.ndarray:
+    """[pictures, bands, points, points] of what lies inside the margins."""
+    count = min(series.shape[-1], points)
+    frequencies = np.pi * np.arange(count, dtype=np.float32)
+    start, length = margins[..., :1, None], 1 - margins.sum(axis=2)[..., None, None]
+    weights = np.exp(-np.square(frequencies * smoothing * length) / 2) * np.where(frequencies, 2, 1).astype(
+        "f"
+    )
+    basis = np.cos((start + length * _positions(smoothing, points)[:, None]) * frequencies) * weights
+    return basis[:, :1] @ series[..., :count, :count] @ basis[:, 1:].mT
+
+
+def _positions(smoothing: float, points: int) -> np.ndarray:
+    """They keep off the edge, where smoothing brings in what only the uncropped picture shows."""
+    inset = min(2.2 * smoothing, 0.18)
+    return np.linspace(inset, 1 - inset, points, dtype=np.float32)

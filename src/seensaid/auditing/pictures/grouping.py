@@ -1,0 +1,42 @@
+"""Sorting pictures into groups of copies."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from seensaid.auditing.pictures.fingerprints import Fingerprints, are_copies
+from seensaid.auditing.pictures.neighbours import CodeIndex
+
+NEIGHBOURS = 5
+"""How many are compared with each picture."""
+
+
+def originals(prints: Fingerprints, preferred: np.ndarray) -> np.ndarray:
+    """For each of the rows `preferred`, the first of them that shows the same picture. That may be itself.
+
+    A picture joins only one that has joined none, so the frames of a slow pan do not chain into one group.
+    """
+    _, first, inverse = np.unique(prints.keys[preferred], return_index=True, return_inverse=True)
+    leader = first[inverse]  # as places in `preferred`
+    active = np.sort(first[~prints.is_blank[preferred[first]]])
+    # A group of more than NEIGHBOURS is found in parts, whose leaders meet in the next round.
+    while len(active) > 1:
+        better, worse = _links(prints, preferred[active])
+        for one, other in zip(active[better].tolist(), active[worse].tolist(), strict=True):
+            if leader[one] == one and leader[other] == other:
+                leader[other] = one
+        linked = active[np.union1d(better, worse)]
+        active = linked[leader[linked] == linked]
+    while (leader[leader] != leader).any():
+        leader = leader[leader]
+    return preferred[leader]
+
+
+def _links(prints: Fingerprints, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of copies, as places in `rows`: each with its earlier place first, and sorted by that."""
+    codes = prints.codes[rows]
+    queries, found = CodeIndex(codes).nearest(codes, NEIGHBOURS + 1)
+    pairs = np.minimum(queries, found) * len(rows) + np.maximum(queries, found)
+    better, worse = np.divmod(np.unique(pairs[queries != found]), len(rows))
+    same = are_copies(prints, rows[better], prints, rows[worse])
+    return better[same], worse[same]

@@ -1,0 +1,1 @@
+"""Signs that a caption is boilerplate: in its form, and in its meaning."""

@@ -1,0 +1,68 @@
+"""Altered copies of real images, on which the image warnings are fitted and measured."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+
+Alteration = Callable[[Image.Image, np.random.Generator], Image.Image]
+
+
+def jpeg(image: Image.Image, quality: int = 90) -> bytes:
+    image.save(encoded := io.BytesIO(), "JPEG", quality=quality)
+    return encoded.getvalue()
+
+
+def _scaled(image: Image.Image, factor: float) -> Image.Image:
+    return image.resize((max(1, round(image.width * factor)), max(1, round(image.height * factor))))
+
+
+def resized(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return _scaled(image, rng.uniform(0.4, 0.9))
+
+
+def recompressed(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return Image.open(io.BytesIO(jpeg(image, int(rng.integers(10, 60)))))
+
+
+def cropped(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Each edge loses up to 15%."""
+    left, top, right, bottom = (rng.uniform(0, 0.15, 4) * (image.size * 2)).round().astype(int).tolist()
+    return image.crop((left, top, image.width - right, image.height - bottom))
+
+
+def mirrored(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return ImageOps.mirror(image)
+
+
+def combined(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return recompressed(resized(cropped(mirrored(image, rng), rng), rng), rng)
+
+
+def blurry(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """By a Gaussian whose deviation is 0.75% to 2.5% of the short side."""
+    return image.filter(ImageFilter.GaussianBlur(rng.uniform(0.0075, 0.025) * min(image.size)))
+
+
+def dark(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return ImageEnhance.Brightness(image).enhance(rng.uniform(0.05, 0.25))
+
+
+def blank(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """One colour, with a sensor's noise."""
+    levels = rng.normal(rng.uniform(0, 255, 3), rng.uniform(0, 3), (image.height, image.width, 3))
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+
+
+def tiny(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return _scaled(image, rng.uniform(12, 48) / max(image.size))
+
+
+COPIES: dict[str, Alteration] = {
+    each.__name__: each for each in (resized, recompressed, cropped, mirrored, combined)
+}
+FAULTS: dict[str, Alteration] = {each.__name__: each for each in (blurry, dark, blank, tiny)}
+"""By the warning that each deserves."""
