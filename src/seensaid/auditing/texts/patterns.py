@@ -64,7 +64,7 @@ _OPEN_A_CLAUSE = frozenset("with has have as while that where being".split())
 _MAY_LEAD_ON = frozenset("on in near under beside is are his".split())
 
 _LONGEST_LOOP = 60
-_LEAST_KEYWORDS, _LEAST_CAPITALISED = 6, 12
+_LEAST_KEYWORDS, _LEAST_CAPITALISED = 6, 10
 _WORDS_OF_A_PARAGRAPH = 20
 
 
