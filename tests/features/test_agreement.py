@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from seensaid.features import integer_layers, openvino_conversion, openvino_runner, precisions
-from seensaid.features.agreement import FLOAT32, agreeing_runner, lowest_cosine
+from seensaid.features.agreement import FALLBACK, Reference, agreeing_runner, lowest_cosine
 
 needs_openvino = pytest.mark.skipif(not openvino_conversion.is_installed(), reason="needs an x86-64 CPU")
 INPUTS = np.random.default_rng(0).normal(size=(4, 128)).astype(np.float32)
@@ -45,8 +45,8 @@ def test_a_tower_that_8_bit_weights_ruin_runs_in_float32(in_torch, tmp_path, mon
         return Tower(weight=1e4)
 
     outputs, verdict = run(tower, tmp_path)
-    assert verdict["engine"] == FLOAT32 and len(verdict["cosines"]) > 1
-    assert all(cosine < 0.5 for name, cosine in verdict["cosines"].items() if name != FLOAT32)
+    assert verdict["engine"] == FALLBACK
+    assert max(verdict["cosines"].values()) < 0.5
     np.testing.assert_allclose(outputs[0], exact(tower)[0], atol=1e-5)
     assert "cosine to float32" in caplog.text
 
@@ -94,7 +94,8 @@ def test_the_verdict_is_kept_for_each_platform(tmp_path):
             "negated": engine("negated", -1),
             "sound": engine("sound", 2),
         }
-        runner = agreeing_runner(engines, engine("exact", 1), INPUTS, platform=platform, verdicts=tmp_path)
+        reference = Reference(INPUTS, lambda: engine("exact", 1)()(INPUTS), engine("fallback", 1))
+        runner = agreeing_runner(engines, reference, platform=platform, tower=tmp_path / "tower")
         np.testing.assert_array_equal(runner(INPUTS)[0], 2 * INPUTS)
         return built
 
@@ -102,6 +103,6 @@ def test_the_verdict_is_kept_for_each_platform(tmp_path):
     assert choose("one") == everything
     assert choose("one") == ["sound"]
     assert choose("another") == everything
-    for path in tmp_path.glob("*.json"):
+    for path in tmp_path.glob("*/*.json"):
         path.write_text("[")
     assert choose("one") == everything

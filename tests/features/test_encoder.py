@@ -118,11 +118,12 @@ def test_a_long_text_is_read_to_its_end_and_every_piece_is_closed(backbone, toke
     assert (len(owners) == 1) == (tokens <= TEXT_LENGTH)
 
 
-def test_a_batch_is_halved_until_it_fits_in_memory():
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
+def test_a_batch_is_halved_until_it_fits_in_memory(error):
     class Doubler(torch.nn.Module):
         def forward(self, x):
             if len(x) > 2:
-                raise torch.OutOfMemoryError
+                raise error
             return (2 * x,)
 
     run = runners.TorchRunner(Doubler(), torch.device("cpu"), "float32")

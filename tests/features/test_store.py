@@ -53,3 +53,15 @@ def test_a_version_1_store_opens_and_a_later_one_is_refused(tmp_path):
     (tmp_path / "store.json").write_text('{"version": 99, "row_shape": [2]}')
     with pytest.raises(InputError, match="newer seensaid"):
         Store(tmp_path).rows(key)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("values", 1), ("keys", 0), ("store.json", 0)])
+def test_rows_that_a_damaged_file_lost_are_stored_again(tmp_path, name, kept):
+    store, numbers = Store(tmp_path), np.array([1, 2, 3])
+    store.append(keys_of(numbers), rows_of(numbers))
+    store.locate(keys_of(numbers))
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:9])
+    lost = numbers[store.lacks(keys_of(numbers))][::-1]
+    assert len(lost) == 3 - kept
+    store.append(keys_of(lost), rows_of(lost))
+    assert store.rows(keys_of(numbers))[:].tolist() == rows_of(numbers).tolist()

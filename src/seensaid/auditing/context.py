@@ -47,6 +47,10 @@ class Context:
     against: ImageFeatures | None = None
     """The images of `--against`, while fitting."""
 
+    def __post_init__(self) -> None:
+        if self.has_text:
+            self.encoder.backbone.require_tokenizer()  # Before any image is encoded.
+
     @cached_property
     def calibration(self) -> BackboneCalibration:
         return calibration_for(self.encoder.backbone)

@@ -18,6 +18,11 @@ def free_gpu_bytes(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Apple's MPS raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device has instructions for it. Without them it is slower than float32."""
     if device.type == "cuda":

@@ -19,7 +19,9 @@ Backbone = Annotated[str, Option(help="A vision or image-text model: its Hugging
 Grid = Annotated[int, Option(help="Cells along each side of the feature grid.")]
 TuneTrunk = Annotated[bool, Option("--tune-trunk", help="Train the backbone too. Slow without a GPU.")]
 Detector = Annotated[str, Option(help="For dlct: a DETR model's name or folder.")]
-Precision = Annotated[str, Option(help="Of the features: auto, int8, float16, bfloat16 or float32.")]
+Precision = Annotated[
+    str, Option(help="Of the features: auto, int8-static, int8, float16, bfloat16 or float32.")
+]
 Objects = Annotated[
     Path | None, Option(help="The images' true objects: a COCO instances file, or JSON Lines.")
 ]

@@ -11,6 +11,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -22,39 +23,45 @@ from seensaid.features.runners import Runner
 
 FORMAT_VERSION = 1
 LEAST_COSINE = 0.98
-FLOAT32 = "torch-float32"
+FALLBACK = "fallback"
+
+
+class Reference(NamedTuple):
+    probes: np.ndarray
+    outputs: Callable[[], list[np.ndarray]]
+    """The first outputs of the float32 tower for `probes`."""
+    fallback: Callable[[], Runner]
+    """A slower runner, for where no engine agrees."""
 
 
 def agreeing_runner(
-    engines: Mapping[str, Callable[[], Runner]],
-    float32: Callable[[], Runner],
-    probes: np.ndarray,
-    *,
-    platform: str,
-    verdicts: Path,
-    least_cosine: float = LEAST_COSINE,
+    engines: Mapping[str, Callable[[], Runner]], reference: Reference, *, platform: str, tower: Path
 ) -> Runner:
-    """The first of `engines` whose outputs for `probes` are close to those of `float32`, else that itself.
+    """The first of `engines` that agrees with `reference`.
 
-    `platform` describes the processor and the libraries. The folder `verdicts` keeps one file for each.
+    `platform` describes the processor and the libraries. Its verdict is kept beside the folder `tower`.
     """
-    candidates = {**engines, FLOAT32: float32}
     digest = hashlib.sha256(json.dumps([platform, list(engines)]).encode()).hexdigest()[:12]
-    path = verdicts / f"{digest}.json"
-    verdicts.mkdir(parents=True, exist_ok=True)
+    path = tower.with_name(f"{tower.name}-engines") / f"{digest}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        if (known := _read_verdict(path)) not in candidates:
-            expected, cosines = float32()(probes), {}
-            for name, build in candidates.items():
+        chosen, runner = _read_verdict(path), None
+        if chosen not in (*engines, FALLBACK):
+            expected, cosines = reference.outputs(), {}
+            for chosen, build in engines.items():
                 runner = build()
-                cosines[name] = lowest_cosine(runner(probes), expected)
-                if cosines[name] >= least_cosine:
+                cosines[chosen] = lowest_cosine(runner(reference.probes)[: len(expected)], expected)
+                if cosines[chosen] >= LEAST_COSINE:
                     break
-                log.warning("Not using %s: its cosine to float32 is %.3f on this CPU", name, cosines[name])
-            verdict = {"version": FORMAT_VERSION, "platform": platform, "engine": name, "cosines": cosines}
-            write_json(path, verdict)
-            return runner
-    return candidates[known]()
+                log.warning(
+                    "Not using %s: its cosine to float32 is %.3f on this CPU", chosen, cosines[chosen]
+                )
+            else:
+                chosen, runner = FALLBACK, None
+            write_json(
+                path, {"version": FORMAT_VERSION, "platform": platform, "engine": chosen, "cosines": cosines}
+            )
+    return runner or engines.get(chosen, reference.fallback)()
 
 
 def lowest_cosine(found: list[np.ndarray], expected: list[np.ndarray]) -> float:

@@ -3,71 +3,31 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PIL import Image
 from torch import Tensor
 
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json
 from seensaid.base.progress import log
+from seensaid.features.preprocessing import Preprocessing
 
 # Pickled weights and a repository's own code are never fetched.
 _FILES = ("*.json", "*.safetensors", "*.model", "*.txt")
+_TOKENIZER_FILES = (("tokenizer.json",), ("*.model",), ("vocab.txt",), ("vocab.json", "merges.txt"))
 _SIZED_NAME = re.compile(r"(.*?)(?:@(\d{1,9})px)?", re.DOTALL)
 _SMALLEST_SIDE, _LARGEST_SIDE = 32, 2048
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """The whole image is scaled to the input's shape. A crop would hide things that a caption names."""
-
-    height: int
-    width: int
-    resample: int
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Preprocessing:
-        size = config["crop_size"] if config.get("do_center_crop") else config["size"]
-        if isinstance(size, int):
-            size = {"shortest_edge": size}
-        side = size.get("shortest_edge")
-        return cls(
-            height=side or size["height"],
-            width=side or size["width"],
-            resample=config.get("resample", Image.Resampling.BILINEAR.value),
-            mean=tuple(config["image_mean"]),
-            std=tuple(config["image_std"]),
-        )
-
-    @classmethod
-    def from_timm(cls, config: dict[str, Any], side: int | None) -> Preprocessing:
-        _, height, width = config["input_size"]
-        return cls(
-            height=side or height,
-            width=side or width,
-            resample=Image.Resampling[config["interpolation"].upper()].value,
-            mean=tuple(config["mean"]),
-            std=tuple(config["std"]),
-        )
-
-    def pixels(self, image: Image.Image) -> np.ndarray:
-        return np.asarray(image.resize((self.width, self.height), self.resample))
-
-    def __str__(self) -> str:
-        return f"whole image, {self.width}x{self.height}, filter {self.resample}, {self.mean} ± {self.std}"
 
 
 @dataclass(frozen=True)
@@ -79,6 +39,8 @@ class Backbone:
     """The input's side in pixels, where the name ends in one: `timm/vgg16.tv_in1k@576px`."""
     tuned: Mapping[str, Tensor] = field(default_factory=dict, repr=False, compare=False)
     """Weights that replace the image tower's own."""
+    stored_preprocessing: Preprocessing | None = None
+    """What a saved model was trained with. It outranks the backbone's files."""
 
     @classmethod
     def locate(cls, name: str, revision: str | None = None) -> Backbone:
@@ -114,22 +76,61 @@ class Backbone:
         return "pretrained_cfg" in self.config
 
     @cached_property
+    def has_tokenizer(self) -> bool:
+        return any(all(any(self.folder.glob(name)) for name in names) for names in _TOKENIZER_FILES)
+
+    def require_tokenizer(self) -> None:
+        """Without its files, transformers may build an empty tokenizer that reads every text alike."""
+        if not self.has_tokenizer:
+            choices = ", or ".join(" with ".join(names) for names in _TOKENIZER_FILES)
+            raise InputError(
+                f"The backbone in {self.folder} has no tokenizer: it needs {choices}. "
+                "Save its tokenizer there with save_pretrained."
+            )
+
+    @cached_property
     def preprocessing(self) -> Preprocessing:
+        if self.stored_preprocessing:
+            return self.stored_preprocessing
         if self.side and not (self.is_timm and not self.config["pretrained_cfg"].get("fixed_input_size")):
             raise InputError(
                 f"{self.name}: only a convolutional timm model takes another input size. "
                 f"Leave out @{self.side}px."
             )
-        path = self.folder / ("config.json" if self.is_timm else "preprocessor_config.json")
         try:
             if self.is_timm:
                 return Preprocessing.from_timm(self.config["pretrained_cfg"], self.side)
-            return Preprocessing.from_config(read_json(path))
-        except (InputError, KeyError) as error:
+            # Importing transformers takes seconds, so it is asked only for what the file leaves to defaults.
+            with suppress(KeyError):
+                return Preprocessing.from_config(_image_settings(self.folder))
+            processor = quiet_transformers().AutoImageProcessor.from_pretrained(
+                self.folder, trust_remote_code=False
+            )
+            return Preprocessing.from_config(json.loads(processor.to_json_string()))
+        except InputError:
+            raise
+        except (KeyError, TypeError, AttributeError, ValueError, OSError, ImportError) as error:
+            files = "config.json" if self.is_timm else "processor_config.json or preprocessor_config.json"
             raise InputError(
-                f"{self.name} gives no fixed image size, mean and deviation in {path.name}. "
+                f"{self.name} gives no fixed image size, mean and deviation in {files}. "
                 "Choose a vision or image-text model with a fixed input size."
             ) from error
+
+
+def quiet_transformers() -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def _image_settings(folder: Path) -> dict[str, Any]:
+    """From where transformers looks: first in a whole processor's file, then in an image processor's own."""
+    whole, own = folder / "processor_config.json", folder / "preprocessor_config.json"
+    settings = read_json(whole).get("image_processor") if whole.exists() else None
+    settings = settings or (read_json(own) if own.exists() else {})
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def moved_name(name: str, new_place: str) -> str:
@@ -150,24 +151,29 @@ def _snapshot(name: str, revision: str | None) -> Path:
         )
 
     try:
-        try:
+        with suppress(LocalEntryNotFoundError):
             if _is_complete(folder := fetch(offline=True)):
                 return folder
-        except LocalEntryNotFoundError:
-            pass
         log.info("Downloading %s", name)
         return fetch(offline=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # The Hub's two HTTP clients share no base class for timeouts and proxies.
+        # The message itself is left out: it may hold a proxy's password.
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
         raise InputError(
-            f"Backbone {name!r} is not a folder and could not be downloaded ({type(error).__name__}). "
+            f"Backbone {name!r} is not a folder and could not be downloaded ({cause}). "
             "Check the connection, or give the right name or folder as --backbone."
         ) from error
 
 
 def _is_complete(folder: Path) -> bool:
-    if not (folder / "config.json").exists() or not any(folder.glob("*.safetensors")):
+    """An interrupted download leaves some of the files."""
+    index = folder / "model.safetensors.index.json"
+    shards = set(read_json(index)["weight_map"].values()) if index.exists() else {"model.safetensors"}
+    if not all((folder / name).exists() for name in ("config.json", *shards)):
         return False
-    return (folder / "preprocessor_config.json").exists() or Backbone("", folder, "").is_timm
+    backbone = Backbone("", folder, "")
+    has_settings = backbone.is_timm or bool(_image_settings(folder))
+    return has_settings and (backbone.has_tokenizer or not backbone.has_text)
 
 
 def _folder_revision(folder: Path) -> str:

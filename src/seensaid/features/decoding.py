@@ -15,8 +15,8 @@ from PIL import Image
 from seensaid.base.progress import progress
 from seensaid.base.team import decoding_threads
 from seensaid.data import Dataset, ImageFault, decode_image
-from seensaid.features.backbone import Preprocessing
 from seensaid.features.measurements import measure
+from seensaid.features.preprocessing import Preprocessing
 
 
 class Decoded(NamedTuple):

@@ -25,7 +25,8 @@ from seensaid.features.backbone import Backbone, moved_name
 from seensaid.features.cells import CellReader
 from seensaid.features.decoding import batch_size, decoded_batches, read_picture
 from seensaid.features.pending import pending_rounds
-from seensaid.features.precisions import fastest_precision, image_runner, text_runner
+from seensaid.features.precisions import cache_name, fastest_precision, image_runner, text_runner
+from seensaid.features.preprocessing import Preprocessing
 from seensaid.features.runners import Runner
 from seensaid.features.signature import Signature
 from seensaid.features.store import KEY, MemoryStore, Rows, Store, content_key
@@ -80,9 +81,10 @@ class Encoder:
         precision: str = "auto",
         device: str = "auto",
         cache: StrPath | None = None,
+        preprocessing: Preprocessing | None = None,
     ) -> None:
         self.device = choose_device(device)
-        self.backbone = Backbone.locate(backbone, revision)
+        self.backbone = replace(Backbone.locate(backbone, revision), stored_preprocessing=preprocessing)
         self.signature = Signature(
             backbone=self.backbone.name,
             revision=self.backbone.revision,
@@ -90,7 +92,7 @@ class Encoder:
             grid=grid,
             precision=fastest_precision(self.backbone, self.device) if precision == "auto" else precision,
         )
-        self._folder = cache_folder(cache) / self.signature.folder_name
+        self._folder = cache_folder(cache) / cache_name(self.backbone, self.signature)
         self._batch_size = batch_size(self.device)
         self._stores: dict[Path, tuple[Store, MemoryStore]] = {}
         self._writes_cache = True
@@ -107,6 +109,7 @@ class Encoder:
             precision=signature.precision,
             device=device,
             cache=cache,
+            preprocessing=Preprocessing.parse(signature.preprocessing),
         )
 
     def retune(self, weights: Mapping[str, torch.Tensor]) -> None:
@@ -180,6 +183,7 @@ class Encoder:
 
     def texts(self, texts: Sequence[str]) -> Rows:
         """Unit vectors, with case and spacing ignored. A long text gets the mean of its pieces."""
+        self.backbone.require_tokenizer()
         keys = text_keys(texts)
         store = self._store("text")
         for pending in pending_rounds(keys, lambda: store.lacks(keys)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,14 @@ def platform() -> str:
 
 
 class OpenVinoRunner:
-    def __init__(self, folder: Path, settings: Settings, items_per_request: int) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        items_per_request: int,
+        prepare: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    ) -> None:
+        """`prepare` turns the items of one request into the model's input."""
         openvino = import_openvino()
         core, threads = openvino.Core(), torch.get_num_threads()
         model = core.read_model(folder / MODEL_FILE)
@@ -60,7 +68,7 @@ class OpenVinoRunner:
         if settings.float32:
             config["INFERENCE_PRECISION_HINT"] = "f32"
         self._queue = openvino.AsyncInferQueue(core.compile_model(model, "CPU", config))
-        self._items_per_request = items_per_request
+        self._items_per_request, self._prepare = items_per_request, prepare
 
     def __call__(self, inputs: np.ndarray) -> list[np.ndarray]:
         done: dict[int, list[np.ndarray]] = {}
@@ -71,6 +79,6 @@ class OpenVinoRunner:
         self._queue.set_callback(keep)
         starts = range(0, len(inputs), self._items_per_request)
         for start in starts:
-            self._queue.start_async([inputs[start : start + self._items_per_request]], start)
+            self._queue.start_async([self._prepare(inputs[start : start + self._items_per_request])], start)
         self._queue.wait_all()
         return [np.concatenate(parts) for parts in zip(*(done[start] for start in starts), strict=True)]

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
 
+from seensaid.base import defaults
 from seensaid.base.devices import has_amx
+from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.features import integer_layers, openvino_conversion, openvino_runner, probes
-from seensaid.features.agreement import agreeing_runner
+from seensaid.features.agreement import Reference, agreeing_runner
 from seensaid.features.backbone import Backbone
 from seensaid.features.derived import derived_folder
 from seensaid.features.runners import Runner, TorchRunner
-from seensaid.features.signature import Signature
+from seensaid.features.signature import STATIC, Signature
 from seensaid.features.sinks import SinklessTextTower
+from seensaid.features.static.calibration import Calibration, calibration_digest, calibration_file
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import GridTower, ImageTower, TextTower, pool_to_grid
 
@@ -36,20 +40,32 @@ def fastest_precision(backbone: Backbone, device: torch.device) -> str:
     return "float32"
 
 
+def cache_name(backbone: Backbone, signature: Signature) -> str:
+    """The name of the folder for these features."""
+    if signature.precision != STATIC:
+        return signature.folder_name
+    if (path := calibration_file(backbone)) is None:
+        raise InputError(
+            f"{STATIC} needs calibrated ranges, which ship for {defaults.BACKBONE} and not for "
+            f"{backbone.name}. Pass --precision auto."
+        )
+    return replace(signature, revision=f"{signature.revision} {calibration_digest(path)}").folder_name
+
+
 def image_runner(backbone: Backbone, signature: Signature, device: torch.device, cache: Path) -> Runner:
     """Gives pooled vectors and grid cells."""
-    if signature.precision != "int8":
+    if signature.precision not in ("int8", STATIC):
         return TorchRunner(GridTower(backbone, signature.grid), device, signature.precision)
-    examples = probes.images(backbone.preprocessing.height, backbone.preprocessing.width)
-    # One converted tower serves every grid size.
-    runner = _int8_runner(
-        lambda: ImageTower(backbone),
-        examples,
-        cache / "towers" / "image",
-        per_thread=1,
-        per_request=8 if has_amx() else 4,
-    )
+    towers = cache / "towers"
+    dynamic = functools.partial(_dynamic_image_runner, backbone, towers / "image")
+    if signature.precision == STATIC and (path := calibration_file(backbone)):
+        from seensaid.features.static import towers as static
 
+        runner = static.image_runner(backbone, Calibration.read(path), towers / "static-image", dynamic)
+    else:
+        runner = dynamic()
+
+    # One converted tower serves every grid size.
     def run(pixels: np.ndarray) -> list[np.ndarray]:
         pooled, patches = runner(pixels)
         return [pooled, pool_to_grid(torch.from_numpy(patches), signature.grid).numpy()]
@@ -60,9 +76,25 @@ def image_runner(backbone: Backbone, signature: Signature, device: torch.device,
 def text_runner(
     backbone: Backbone, inputs: TextInputs, precision: str, device: torch.device, cache: Path
 ) -> Runner:
-    if precision != "int8":
+    if precision not in ("int8", STATIC):
         return TorchRunner(TextTower(backbone), device, precision)
-    examples = inputs.pieces(probes.TEXTS)[0]
+    towers = cache / "towers"
+    dynamic = functools.partial(_dynamic_text_runner, backbone, inputs, towers / "text")
+    if precision == STATIC and (path := calibration_file(backbone)):
+        from seensaid.features.static import towers as static
+
+        return static.text_runner(backbone, inputs, Calibration.read(path), towers / "static-text", dynamic)
+    return dynamic()
+
+
+def _dynamic_image_runner(backbone: Backbone, folder: Path) -> Runner:
+    examples = probes.images(backbone.preprocessing.height, backbone.preprocessing.width)
+    per_request = 8 if has_amx() else 4
+    return _int8_runner(lambda: ImageTower(backbone), examples, folder, per_thread=1, per_request=per_request)
+
+
+def _dynamic_text_runner(backbone: Backbone, inputs: TextInputs, folder: Path) -> Runner:
+    examples, per_request = inputs.pieces(probes.TEXTS)[0], 32 if has_amx() else 4
 
     def shorten(tower: nn.Module) -> nn.Module:
         assert isinstance(tower, TextTower)
@@ -70,12 +102,7 @@ def text_runner(
         return SinklessTextTower(tower, torch.from_numpy(examples)) if is_siglip else tower
 
     return _int8_runner(
-        lambda: TextTower(backbone),
-        examples,
-        cache / "towers" / "text",
-        per_thread=4,
-        per_request=32 if has_amx() else 4,
-        shorten=shorten,
+        lambda: TextTower(backbone), examples, folder, per_thread=4, per_request=per_request, shorten=shorten
     )
 
 
@@ -99,6 +126,9 @@ def _int8_runner(
         shared_tower.cache_clear()  # Its layers were replaced in place.
         return TorchRunner(tower, cpu, "float32", per_thread * torch.get_num_threads())
 
+    def in_float32() -> Runner:
+        return TorchRunner(shared_tower(), cpu, "float32")
+
     def convert(scratch: Path) -> None:
         log.info("Converting the %s tower to 8 bits, once", folder.name)
         openvino_conversion.convert(shorten(shared_tower()), examples, scratch)
@@ -114,10 +144,5 @@ def _int8_runner(
             each.name: functools.partial(in_openvino, each) for each in openvino_runner.dynamic_settings()
         }
         platform = openvino_runner.platform()
-    return agreeing_runner(
-        engines,
-        lambda: TorchRunner(shared_tower(), cpu, "float32"),
-        examples,
-        platform=platform,
-        verdicts=folder.with_name(f"{folder.name}-engines"),
-    )
+    reference = Reference(examples, lambda: in_float32()(examples), in_float32)
+    return agreeing_runner(engines, reference, platform=platform, tower=folder)

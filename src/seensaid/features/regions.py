@@ -14,9 +14,10 @@ from seensaid.base.devices import has_bfloat16
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.data import Dataset, ImageFault
-from seensaid.features.backbone import Backbone, Preprocessing
+from seensaid.features.backbone import Backbone
 from seensaid.features.decoding import decoded_batches
 from seensaid.features.pending import pending_rounds
+from seensaid.features.preprocessing import Preprocessing
 from seensaid.features.runners import TorchRunner
 from seensaid.features.signature import Signature
 from seensaid.features.store import Rows, Store

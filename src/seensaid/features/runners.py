@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from seensaid.base.devices import is_out_of_memory
+
 Runner = Callable[[np.ndarray], list[np.ndarray]]
 """One batch in; each of the tower's outputs for it, as float32."""
 
@@ -29,8 +31,8 @@ class TorchRunner:
             try:
                 outputs = [self._run(batch) for batch in torch.from_numpy(inputs).split(self._batch_size)]
                 return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
-            except torch.OutOfMemoryError:
-                if self._batch_size == 1:
+            except RuntimeError as error:
+                if self._batch_size == 1 or not is_out_of_memory(error):
                     raise
                 self._batch_size //= 2
 

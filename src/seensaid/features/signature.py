@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from seensaid.base.choices import require_choice, require_range
 
-PRECISIONS = ("int8", "float16", "bfloat16", "float32")
+STATIC = "int8-static"
+PRECISIONS = (STATIC, "int8", "float16", "bfloat16", "float32")
 LARGEST_GRID = 32
 
 

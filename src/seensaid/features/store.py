@@ -2,6 +2,7 @@
 
 `values` is written before `keys`, and a row exists once its key is whole. A run that is killed
 therefore leaves at most a tail that the next writer cuts off. Writers take a lock; readers need none.
+Rows that a damaged file has lost count as never stored, and are encoded again.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ class _Values:
         for row, start in zip(rows, (positions.ravel() * self._row_bytes).tolist(), strict=True):
             self._file.seek(start)
             if self._file.readinto(row.data) != self._row_bytes:
-                raise InputError(f"{self._file.name} is cut short. Run `seensaid cache --clear`.")
+                raise InputError(f"{self._file.name} was cut short while in use. Run the same command again.")
         return rows.reshape(*positions.shape, *self.row_shape)
 
 
@@ -125,25 +126,37 @@ class Store:
     def append(self, keys: np.ndarray, values: np.ndarray) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / "lock"):
-            if not self._header.exists():
-                write_json(self._header, {"version": FORMAT_VERSION, "row_shape": values.shape[1:]})
             count = self._count()
-            _write_after(
-                self._values, count * _row_bytes(self._row_shape()), values.astype(np.float16).tobytes()
-            )
+            # Keys whose values were lost go first, or they would name the new rows.
+            if self._keys.exists() and self._keys.stat().st_size != count * KEY.itemsize:
+                _write_after(self._keys, count * KEY.itemsize, b"")
+            if count == 0:
+                write_json(self._header, {"version": FORMAT_VERSION, "row_shape": values.shape[1:]})
+            content = values.astype(np.float16).tobytes()
+            _write_after(self._values, count * _row_bytes(self._row_shape()), content)
             _write_after(self._keys, count * KEY.itemsize, keys.astype(KEY).tobytes())
 
     def _read_keys(self, start: int, end: int) -> np.ndarray:
         return np.fromfile(self._keys, dtype=KEY, count=end - start, offset=start * KEY.itemsize)
 
     def _count(self) -> int:
-        return self._keys.stat().st_size // KEY.itemsize if self._keys.exists() else 0
+        """The rows that have both a key and a value."""
+        try:
+            keys, values = (path.stat().st_size for path in (self._keys, self._values))
+        except FileNotFoundError:
+            return 0
+        shape = self._row_shape()
+        return min(keys // KEY.itemsize, values // _row_bytes(shape)) if shape else 0
 
     def _row_shape(self) -> list[int]:
-        header = read_json(self._header)
-        if header["version"] > FORMAT_VERSION:
-            raise InputError(f"{self._folder} was written by a newer seensaid. Upgrade, or pass --cache.")
-        return list(header["row_shape"])
+        """Empty if the header is missing or damaged."""
+        try:
+            header = read_json(self._header)
+            if header["version"] <= FORMAT_VERSION:
+                return list(header["row_shape"])
+        except (InputError, KeyError, TypeError):
+            return []
+        raise InputError(f"{self._folder} was written by a newer seensaid. Upgrade, or pass --cache.")
 
 
 class MemoryStore:

@@ -11,8 +11,8 @@ from filelock import FileLock
 from tokenizers import Tokenizer
 
 from seensaid.base.files import atomic
-from seensaid.features.backbone import Backbone
-from seensaid.features.towers import quiet_transformers
+from seensaid.features.backbone import Backbone, quiet_transformers
+from seensaid.features.towers import unloadable
 
 
 class _Tokens(NamedTuple):
@@ -24,7 +24,8 @@ class _Tokens(NamedTuple):
 class TextInputs:
     def __init__(self, backbone: Backbone, saved: Path | None = None) -> None:
         """`saved` keeps the tokenizer, which then loads without the seconds that transformers takes."""
-        self._tokens = _read(saved) if saved and saved.exists() else _prepare(backbone, saved)
+        backbone.require_tokenizer()
+        self._tokens = (saved and _read(saved)) or _prepare(backbone, saved)
 
     def pieces(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Ids and masks [pieces, 2, length], and the text that each piece came from.
@@ -48,7 +49,10 @@ class TextInputs:
 
 def _prepare(backbone: Backbone, saved: Path | None) -> _Tokens:
     transformers = quiet_transformers()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(backbone.folder, trust_remote_code=False)
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(backbone.folder, trust_remote_code=False)
+    except Exception as error:  # The tokenizers library raises plain Exception for a damaged file.
+        raise unloadable(backbone, f"its tokenizer fails ({' '.join(str(error).split())[:200]}).") from error
     config = transformers.AutoConfig.from_pretrained(backbone.folder, trust_remote_code=False)
     padding, length = tokenizer.pad_token_id, config.text_config.max_position_embeddings
     if saved and tokenizer.is_fast:
@@ -60,10 +64,14 @@ def _prepare(backbone: Backbone, saved: Path | None) -> _Tokens:
     return _Tokens(lambda text: tokenizer(text)["input_ids"], padding, length)
 
 
-def _read(saved: Path) -> _Tokens:
-    tokenizer = Tokenizer.from_file(str(saved))
-    settings = tokenizer.padding
-    assert settings is not None
+def _read(saved: Path) -> _Tokens | None:
+    """None if the file is missing or damaged."""
+    try:
+        tokenizer = Tokenizer.from_file(str(saved))
+    except Exception:  # The library raises nothing narrower.
+        return None
+    if (settings := tokenizer.padding) is None:
+        return None
     tokenizer.no_padding()
     return _Tokens(lambda text: tokenizer.encode(text).ids, settings["pad_id"], settings["length"])
 

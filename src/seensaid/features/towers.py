@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,7 +14,10 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d
 
 from seensaid.base.errors import InputError
-from seensaid.features.backbone import Backbone
+from seensaid.features.backbone import Backbone, quiet_transformers
+
+# Weights that no feature depends on.
+_UNUSED = re.compile(r"^pooler|logit_(scale|bias)|mask_token|num_batches_tracked")
 
 
 class ImageTower(nn.Module):
@@ -90,14 +94,6 @@ class TextTower(nn.Module):
         return (self.projection(self.text(input_ids=tokens[:, 0], attention_mask=mask).pooler_output),)
 
 
-def quiet_transformers() -> Any:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
-
-
 def _load_timm(backbone: Backbone) -> Any:
     if find_spec("timm") is None:
         raise InputError(f"{backbone.name} is a timm model. Run `pip install timm`.")
@@ -110,19 +106,27 @@ def _load_timm(backbone: Backbone) -> Any:
         model = timm.models.model_entrypoint(config["architecture"])(pretrained=False, **arguments)
         load_model(model, backbone.folder / "model.safetensors")
     except (OSError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise _unloadable(backbone, error) from error
+        raise unloadable(backbone, error) from error
     return model
 
 
-def _unloadable(backbone: Backbone, error: Exception) -> InputError:
-    cause = str(error).splitlines()[0]
+def unloadable(backbone: Backbone, error: Exception | str) -> InputError:
+    cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
     return InputError(f"{backbone.name} could not be loaded: {cause} Choose another --backbone.")
 
 
 def load_pretrained(backbone: Backbone, kind: str = "AutoModel") -> Any:
     try:
-        return getattr(quiet_transformers(), kind).from_pretrained(
-            backbone.folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+        model, report = getattr(quiet_transformers(), kind).from_pretrained(
+            backbone.folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
         )
-    except (OSError, ValueError) as error:
-        raise _unloadable(backbone, error) from error
+    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
+        raise unloadable(backbone, error) from error
+    # transformers fills what a checkpoint lacks with random numbers.
+    if missing := sorted(name for name in report["missing_keys"] if not _UNUSED.search(name)):
+        raise unloadable(backbone, f"its files lack {len(missing)} of its weights, such as {missing[0]}.")
+    return model
