@@ -31,6 +31,7 @@ from seensaid.features.runners import Runner
 from seensaid.features.signature import Signature
 from seensaid.features.store import KEY, MemoryStore, Rows, Store, content_key
 from seensaid.features.text import TextInputs
+from seensaid.language import with_spaces
 
 _FAULTS_NAMED = 10
 # Words and phrases recur from batch to batch. This many take about 50 MB.
@@ -260,12 +261,12 @@ class Encoder:
 
 
 def text_keys(texts: Sequence[str]) -> np.ndarray:
-    """Texts that differ only in case and spacing have one key, and one vector."""
+    """Texts that differ only in case, spacing and underscores have one key, and one vector."""
     return np.array([content_key(_plain(text).encode(errors="replace")) for text in texts], KEY)
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
+    return " ".join(with_spaces(text).lower().split())
 
 
 def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:

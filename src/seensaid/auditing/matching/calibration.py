@@ -25,14 +25,23 @@ class MatchCalibration:
 
     @classmethod
     def fit(
-        cls, margins: Margins, scale: CosineScale | None, rng: np.random.Generator, lookalikes: bool = True
+        cls,
+        margins: Margins,
+        scale: CosineScale | None,
+        rng: np.random.Generator,
+        lookalikes: bool = True,
+        cosines: np.ndarray | None = None,
     ) -> MatchCalibration:
-        """`lookalikes` is whether the space is fine enough to tell a caption's image from a similar one."""
+        """`lookalikes` is whether the space is fine enough to tell a caption's image from a similar one.
+
+        `cosines` are each pair's on `scale`, where the pairing's texts have been moved from it.
+        """
         pairing = margins.pairing
         pairs = sample(len(pairing), _PAIRS_FITTED_ON, rng)
         scores = margins.of(pairing.image_rows[pairs], pairing.text_rows[pairs])
         nulls = _make_nulls(margins, pairs, scores.cosine, rng)[: 2 if lookalikes else 1]
-        return cls(fit_margins(scores.margin, nulls), scale and fit_cosines(scores.cosine, scale))
+        on_scale = scores.cosine if cosines is None else cosines[pairs]
+        return cls(fit_margins(scores.margin, nulls), scale and fit_cosines(on_scale, scale))
 
     @property
     def is_informative(self) -> bool:

@@ -61,6 +61,17 @@ class Pairing:
         )
         return np.concatenate([np.zeros(0, np.float32), *parts])
 
+    def own_cosines(self) -> np.ndarray:
+        return self.cosines(self.image_rows, self.text_rows)
+
+    def take(self, pairs: np.ndarray) -> Pairing:
+        """These pairs, with only their images and texts, in the same order."""
+        if len(pairs) == len(self):
+            return self
+        images, image_rows = np.unique(self.image_rows[pairs], return_inverse=True)
+        texts, text_rows = np.unique(self.text_rows[pairs], return_inverse=True)
+        return Pairing(self.images.take(images), self.texts.take(texts), image_rows, text_rows)
+
     def links(self) -> Links:
         return Links(self.images.keys[self.image_rows], self.texts.keys[self.text_rows])
 
