@@ -15,7 +15,8 @@ from seensaid.auditing.options import CheckOptions
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath, refuse_existing
+from seensaid.base.files import Location, StrPath, refuse_existing
+from seensaid.base.storage import as_path
 from seensaid.base.team import current_team, together
 from seensaid.data import DataSource, ReadOptions
 from seensaid.findings.folder import Audit
@@ -24,9 +25,9 @@ from seensaid.findings.folder import Audit
 @together()
 def audit(
     data: DataSource,
-    out: StrPath | None = None,
+    out: Location | None = None,
     *,
-    like: StrPath | Audit | None = None,
+    like: Location | Audit | None = None,
     against: DataSource | None = None,
     tagger: StrPath | None = None,
     thorough: bool = False,
@@ -39,7 +40,7 @@ def audit(
     cache: StrPath | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    images: StrPath | None = None,
+    images: Location | None = None,
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
@@ -80,7 +81,7 @@ def audit(
     )
     if out is None:
         return _audit_in_temporary_folder(run)
-    folder = Path(out)
+    folder = as_path(out)
     if folder.is_file():
         raise InputError(f"{folder} is a file, and an audit is a folder. Choose another --out.")
     refuse_existing(folder, overwrite)
@@ -88,7 +89,11 @@ def audit(
 
 
 def load_auditor(
-    audit: StrPath | Audit, *, backbone: str | None = None, device: str = "auto", cache: StrPath | None = None
+    audit: Location | Audit,
+    *,
+    backbone: str | None = None,
+    device: str = "auto",
+    cache: StrPath | None = None,
 ) -> Auditor:
     """The state that `audit` fitted, ready to `score` more pairs. `backbone` is a moved one's new place."""
     folder = audit.folder if isinstance(audit, Audit) else audit

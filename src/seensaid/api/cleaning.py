@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
+from seensaid.base.files import Location
+from seensaid.base.storage import as_path
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.outputs import Outputs
 from seensaid.cleaning.run import Cleaning, clean_dataset
@@ -17,9 +17,9 @@ from seensaid.findings.folder import Audit
 def clean(
     data: DataSource,
     *,
-    findings: StrPath | Audit,
-    out: StrPath | None = None,
-    decisions: StrPath | None = None,
+    findings: Location | Audit,
+    out: Location | None = None,
+    decisions: Location | None = None,
     drop: str | Iterable[str] = (),
     min_match: float | None = None,
     keep_best: float | None = None,
@@ -28,9 +28,9 @@ def clean(
     append_unsaid: bool = False,
     min_seen: float | None = None,
     ids_only: bool = False,
-    changes: StrPath | None = None,
+    changes: Location | None = None,
     dry_run: bool = False,
-    images: StrPath | None = None,
+    images: Location | None = None,
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
@@ -65,5 +65,5 @@ def clean(
     reading = ReadOptions(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
-    decisions_file = None if decisions is None else Path(decisions)
+    decisions_file = None if decisions is None else as_path(decisions)
     return clean_dataset(read_dataset(data, reading), audit, decisions_file, options, outputs)

@@ -15,6 +15,7 @@ from seensaid.base.choices import require_choice, require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, refuse_existing, write_json_lines
 from seensaid.base.progress import log
+from seensaid.base.storage import as_path
 from seensaid.corruption import noise as noises
 from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
 from seensaid.data.objects import read_objects
@@ -83,7 +84,7 @@ def corrupt(
     )
     dataset = read_dataset(data, options)
     dataset.require_captions()
-    copy = Path(out)
+    copy = as_path(out)
     check_destination(dataset, copy)
     place = copy.resolve()
     answers = place.with_name(f"{place.name if copy_is_folder(dataset) else place.stem}.answers.jsonl")

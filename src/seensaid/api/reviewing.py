@@ -37,7 +37,7 @@ def review(
         raise InputError(
             "This audit's folder is temporary. Name a file to save decisions in, as `decisions`."
         )
-    file = (audit.folder / DECISIONS_FILE if decisions is None else Path(decisions)).resolve()
+    file = (audit.local_folder / DECISIONS_FILE if decisions is None else Path(decisions)).resolve()
     if file.is_dir():
         raise InputError(f"{file} is a folder. Give --decisions the name of a file.")
     options = ReadOptions(

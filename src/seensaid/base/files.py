@@ -5,26 +5,97 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from seensaid.base.errors import InputError
+from seensaid.base.drivers import WEB
+from seensaid.base.errors import InputError, StorageError
+from seensaid.base.storage import AnyPath, RemotePath, copy_file, for_each_request
 
 StrPath = str | os.PathLike[str]
+Location = StrPath | RemotePath
+"""A path or a URL, as `as_path` takes it."""
 
 _SCRATCH = ".partial-"
 _REPLACED = ".partial-old-"
+UNFINISHED = ".partial-unfinished"
+"""Lies in a remote folder while its files arrive, since a store cannot rename a folder."""
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path to write a file or folder at; it becomes `path` if the block succeeds.
+def atomic(path: AnyPath) -> Iterator[Path]:
+    """Yield a local scratch path to write a file or folder at; it becomes `path` if the block succeeds.
 
     The scratch name is always the same, so a rerun clears what a killed run left. Writers that may run at
     the same time take a lock.
     """
+    if isinstance(path, Path):
+        with _renamed(path) as scratch:
+            yield scratch
+        return
+    require_writable(path)
+    with tempfile.TemporaryDirectory(prefix="seensaid-") as folder:
+        yield (scratch := Path(folder, path.name))
+        if scratch.is_dir():
+            names = [file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file()]
+            with staging(path) as staged:
+                for_each_request(lambda name: copy_file(scratch / name, staged / name), names, path)
+        else:
+            copy_file(scratch, path)  # a store shows a file only once it is whole
+
+
+@contextmanager
+def staging(path: AnyPath) -> Iterator[AnyPath]:
+    """As `atomic`, but the scratch path lies beside `path`, so a remote output needs no local disk."""
+    if isinstance(path, Path):
+        with _renamed(path) as scratch:
+            yield scratch
+        return
+    require_writable(path)
+    if _is_scratch(path):
+        yield path
+        return
+    staged = path.with_name(_SCRATCH + path.name)
+    _remove_remote(staged)
+    try:
+        yield staged
+        _publish(staged, path)
+    finally:
+        with suppress(OSError):  # the next run clears it
+            _remove_remote(staged)
+
+
+def require_writable(path: AnyPath) -> None:
+    if isinstance(path, RemotePath) and path.protocol in WEB:
+        raise InputError(f"{path} can only be read. Write to a local path, s3://, gs:// or hf://.")
+    if isinstance(path, RemotePath) and not path.name:
+        raise InputError(f"{path} is a whole bucket. Give a name inside it.")
+
+
+def _publish(staged: RemotePath, path: RemotePath) -> None:
+    if not (names := staged.walk_files()):
+        copy_file(staged, path)
+        return
+    (path / UNFINISHED).write_bytes(b"")
+    old = set(path.walk_files()) - {UNFINISHED, *names}
+    # A JSON file at the top describes the rest, so it is the first to go and the last to arrive.
+    last = {name for name in names if "/" not in name and name.endswith(".json")}
+    for_each_request(lambda name: (path / name).unlink(missing_ok=name in last), [*last, *old], path)
+    for group in ([name for name in names if name not in last], last):
+        for_each_request(lambda name: copy_file(staged / name, path / name), group, path)
+    (path / UNFINISHED).unlink()
+
+
+def _remove_remote(path: RemotePath) -> None:
+    for_each_request(lambda name: (path / name).unlink(), path.walk_files(), path)
+    path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _renamed(path: Path) -> Iterator[Path]:
     if path.is_dir():
         path = path.resolve()  # a link to a folder stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +114,7 @@ def atomic(path: Path) -> Iterator[Path]:
         _remove(scratch, old)
 
 
-def _is_scratch(path: Path) -> bool:
+def _is_scratch(path: AnyPath) -> bool:
     return path.name.startswith(_SCRATCH)
 
 
@@ -55,33 +126,38 @@ def _remove(*paths: Path) -> None:
             path.unlink()
 
 
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    """Stop before any work if `path` holds something, apart from the scratch files of a killed run."""
-    holds_something = (
-        any(not _is_scratch(each) for each in path.iterdir()) if path.is_dir() else path.exists()
-    )
+def refuse_existing(path: AnyPath, overwrite: bool) -> None:
+    """Stop before any work if `path` holds something, apart from what a killed run left."""
+    require_writable(path)
+    if path.is_dir():
+        names = [each.name for each in path.iterdir()]
+        holds_something = UNFINISHED not in names and not all(name.startswith(_SCRATCH) for name in names)
+    else:
+        holds_something = path.exists()
     if holds_something and not overwrite:
         raise InputError(f"{path} already exists. Choose another --out, or pass --overwrite.")
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: AnyPath, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: AnyPath, value: Any) -> None:
     write_text(path, json.dumps(value, ensure_ascii=False, indent=1, allow_nan=False) + "\n")
 
 
-def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
+def write_json_lines(path: AnyPath, rows: Iterable[Any]) -> None:
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as lines:
         for row in rows:
             lines.write(json.dumps(row, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: AnyPath) -> Any:
     try:
         return json.loads(path.read_bytes())
+    except (InputError, StorageError):
+        raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:

@@ -9,10 +9,20 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 
-log = logging.getLogger("seensaid")
+from seensaid.base.messages import for_message, one_line
 
 _SECONDS_BETWEEN_LINES = 30
 _is_nested = ContextVar("is_nested", default=False)
+
+
+def _make_safe(record: logging.LogRecord) -> bool:
+    """On the logger and not on a handler, so that a host program's handlers get the same text."""
+    record.msg, record.args = for_message(record.getMessage()), None
+    return True
+
+
+log = logging.getLogger("seensaid")
+log.addFilter(_make_safe)
 
 
 @contextmanager
@@ -42,9 +52,14 @@ def _shown(label: str, total: int, done: int) -> Iterator[Callable[[int], None]]
     if not (console.is_terminal and log.isEnabledFor(logging.INFO)):
         yield _line_counter(label, total, done)
         return
-    columns = TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=total, completed=done)
+        task = bar.add_task(one_line(label), total=total, completed=done)
         yield lambda count: bar.advance(task, count)
 
 

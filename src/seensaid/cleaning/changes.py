@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from seensaid.base.files import atomic
+from seensaid.base.storage import AnyPath
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -25,7 +25,7 @@ class Change(NamedTuple):
     new_caption: str | None
 
 
-def write_changes(path: Path, changes: Iterable[Change]) -> None:
+def write_changes(path: AnyPath, changes: Iterable[Change]) -> None:
     """A CSV file for a spreadsheet; Excel needs the byte order mark to read it as UTF-8."""
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log, progress
+from seensaid.base.storage import AnyPath
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.findings.decisions import Decision, read_decisions
 from seensaid.findings.folder import Audit
@@ -50,7 +50,7 @@ def findings_on(dataset: Dataset, audit: Audit) -> Iterator[Finding]:
     images.report()
 
 
-def decisions_on(dataset: Dataset, audit: Audit, path: Path) -> dict[str, Decision]:
+def decisions_on(dataset: Dataset, audit: Audit, path: AnyPath) -> dict[str, Decision]:
     decisions = read_decisions(path, audit.summary["dataset"]["fingerprint"])
     ids = pa.array(decisions, dataset.pair_ids.type)
     if unknown := ids.filter(pc.invert(pc.is_in(ids, dataset.pair_ids))).to_pylist():

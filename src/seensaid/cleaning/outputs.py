@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath, atomic, refuse_existing, write_text
+from seensaid.base.files import Location, refuse_existing, staging, write_text
+from seensaid.base.storage import AnyPath, as_path, is_within, relative_name
 from seensaid.cleaning.changes import Change, write_changes
 from seensaid.data import Dataset, check_destination, refuse_overwriting, write_dataset
 from seensaid.data.image_files import is_image_name
@@ -18,8 +18,8 @@ from seensaid.data.writing import copy_is_folder
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
-    out: StrPath | None
-    changes: StrPath | None = None
+    out: Location | None
+    changes: Location | None = None
     ids_only: bool = False
     dry_run: bool = False
     overwrite: bool = False
@@ -28,36 +28,36 @@ class Outputs:
         if self.out is None and not self.dry_run:
             raise InputError("Give --out, the path of the copy. To only list the changes, give --dry-run.")
 
-    def check(self, dataset: Dataset, inputs: list[Path]) -> None:
+    def check(self, dataset: Dataset, inputs: list[AnyPath]) -> None:
         """Refuse, before any work, a path that would replace the dataset's files or `inputs`."""
         if self.out is not None:
             if str(self.out).endswith("/") and (self.ids_only or not copy_is_folder(dataset)):
                 raise InputError(
                     f"--out {self.out} names a folder, and this output is one file. Give the file's name."
                 )
-            self._check(Path(self.out), dataset, inputs, is_copy=not self.ids_only)
-            inputs = [*inputs, Path(self.out)]
+            self._check(as_path(self.out), dataset, inputs, is_copy=not self.ids_only)
+            inputs = [*inputs, as_path(self.out)]
         if self.changes is not None:
-            self._check(Path(self.changes), dataset, inputs, is_copy=False)
+            self._check(as_path(self.changes), dataset, inputs, is_copy=False)
 
     def write(self, dataset: Dataset, keep: np.ndarray, changes: Mapping[int, Change]) -> None:
         """`keep` and the keys of `changes` are positions in the dataset."""
         if self.out is None or self.dry_run:
             return
-        out = Path(self.out)
+        out = as_path(self.out)
         # `out` is renamed into place last, so that a disk that fills up leaves nothing to block a rerun.
-        with atomic(out) as staged:
+        with staging(out) as staged:
             if self.ids_only:
                 _write_ids(staged, dataset.pair_ids.take(keep).to_pylist())
             else:
                 _write_copy(staged, dataset, keep, changes)
             if self.changes is not None:
-                write_changes(_staged_with(Path(self.changes), out, staged), changes.values())
+                write_changes(_staged_with(as_path(self.changes), out, staged), changes.values())
 
-    def _check(self, path: Path, dataset: Dataset, inputs: list[Path], *, is_copy: bool) -> None:
+    def _check(self, path: AnyPath, dataset: Dataset, inputs: list[AnyPath], *, is_copy: bool) -> None:
         target = path.resolve()
         for other in inputs:
-            if other.resolve().is_relative_to(target):
+            if is_within(other.resolve(), target):
                 raise InputError(f"Writing {path} would replace {other}. Choose another path.")
         if is_copy:
             check_destination(dataset, path)
@@ -70,25 +70,25 @@ class Outputs:
         refuse_existing(path, self.overwrite or self.dry_run)
 
 
-def _is_inside(dataset: Dataset, file: Path) -> bool:
+def _is_inside(dataset: Dataset, file: AnyPath) -> bool:
     folder = dataset.layout.folder
-    return folder is not None and file.is_relative_to(folder.resolve())
+    return folder is not None and is_within(file, folder.resolve())
 
 
-def _staged_with(path: Path, out: Path, staged: Path) -> Path:
+def _staged_with(path: AnyPath, out: AnyPath, staged: AnyPath) -> AnyPath:
     """A file that belongs inside the copy's folder must arrive with it."""
     path, out = path.resolve(), out.resolve()
-    return staged / path.relative_to(out) if path.is_relative_to(out) else path
+    return staged / relative_name(path, out) if is_within(path, out) else path
 
 
-def _write_copy(out: Path, dataset: Dataset, keep: np.ndarray, changes: Mapping[int, Change]) -> None:
+def _write_copy(out: AnyPath, dataset: Dataset, keep: np.ndarray, changes: Mapping[int, Change]) -> None:
     if not len(keep):
         raise InputError(f"No pair of {dataset.label} would be left. See why with --dry-run.")
     captions = {position: c.new_caption for position, c in changes.items() if c.new_caption is not None}
     write_dataset(dataset, out, keep=keep, captions=captions)
 
 
-def _write_ids(out: Path, ids: list[str]) -> None:
+def _write_ids(out: AnyPath, ids: list[str]) -> None:
     if broken := [pair_id for pair_id in ids if pair_id.splitlines() != [pair_id]]:
         raise InputError(f"The id {broken[0]!r} does not fit on one line. Leave out --ids-only.")
     write_text(out, "".join(f"{pair_id}\n" for pair_id in ids))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
+from seensaid.base.storage import AnyPath
 from seensaid.cleaning.changes import Change
+from seensaid.cleaning.exemptions import without_exempt
 from seensaid.cleaning.inputs import decisions_on, findings_on, require_audit_of
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.outputs import Outputs
@@ -27,7 +28,7 @@ class Cleaning:
 
 
 def clean_dataset(
-    dataset: Dataset, audit: Audit, decisions: Path | None, options: CleanOptions, outputs: Outputs
+    dataset: Dataset, audit: Audit, decisions: AnyPath | None, options: CleanOptions, outputs: Outputs
 ) -> Cleaning:
     require_audit_of(dataset, audit)
     decided = {} if decisions is None else decisions_on(dataset, audit, decisions)
@@ -38,6 +39,7 @@ def clean_dataset(
         for position, change in enumerate(map(rules.change, findings_on(dataset, audit)))
         if change and (change.action == "drop" or not outputs.ids_only)
     }
+    changes = without_exempt(dataset, changes)
     dropped = [position for position, change in changes.items() if change.action == "drop"]
     keep = np.delete(np.arange(len(dataset)), dropped)
     outputs.write(dataset, keep, changes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ from seensaid.auditing.training_scores import PairScores
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
+from seensaid.base.storage import as_path
 from seensaid.cleaning.inputs import decisions_on, findings_on, require_audit_of
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.rules import Rules
@@ -59,7 +59,7 @@ class TrainingData:
             issue_types=audit.issue_types,
             is_tag_list=dataset.is_tag_list,
             options=CleanOptions(min_match=0 if weighs_pairs else None),
-            decisions={} if self.decisions is None else decisions_on(dataset, audit, Path(self.decisions)),
+            decisions={} if self.decisions is None else decisions_on(dataset, audit, as_path(self.decisions)),
         )
         captions, keep = dataset.captions.to_pylist(), np.ones(len(dataset), bool)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import io
 import logging
 import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
 
 import seensaid
 from seensaid.base.errors import InputError
+from seensaid.base.messages import for_message
 from seensaid.cli import (
     auditing,
     caching,
@@ -24,6 +26,7 @@ from seensaid.cli import (
     scoring,
     training,
 )
+from seensaid.cli.output import EscapingStream
 
 BAD_INPUT = 2
 SYSTEM_FAILURE = 1
@@ -79,7 +82,8 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="seensaid")
+        with redirect_stdout(EscapingStream(sys.stdout)):
+            app(prog_name="seensaid")
     except InputError as error:
         _fail(str(error), BAD_INPUT)
     except OSError as error:
@@ -89,5 +93,5 @@ def main() -> None:
 
 
 def _fail(message: str, code: int) -> None:
-    print("seensaid:", " ".join(message.splitlines()), file=sys.stderr)
+    print("seensaid:", for_message(message), file=sys.stderr)
     sys.exit(code)

@@ -13,9 +13,11 @@ from seensaid.cli import options
 
 def audit(
     data: options.Data,
-    out: Annotated[Path, Option(help="A folder for findings.jsonl, summary.json and report.html.")],
+    out: Annotated[
+        str, Option(metavar="PATH", help="A folder for findings.jsonl, summary.json and report.html.")
+    ],
     like: Annotated[
-        Path | None, Option(metavar="DIR", help="Score with the state that this audit fitted.")
+        str | None, Option(metavar="DIR", help="Score with the state that this audit fitted.")
     ] = None,
     against: Annotated[
         str | None, Option(metavar="OTHER", help="Also look for pictures that this dataset holds.")

@@ -1,7 +1,6 @@
 """The `clean` command."""
 
 from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -15,11 +14,13 @@ if TYPE_CHECKING:
 
 def clean(
     data: options.Data,
-    findings: Annotated[Path, Option(help="The folder that audit wrote for this dataset.")],
+    findings: Annotated[str, Option(metavar="PATH", help="The folder that audit wrote for this dataset.")],
     out: Annotated[
         str | None, Option(metavar="PATH", help="Where to write the copy, in the dataset's own format.")
     ] = None,
-    decisions: Annotated[Path | None, Option(help="Decisions exported from the report.")] = None,
+    decisions: Annotated[
+        str | None, Option(metavar="PATH", help="Decisions exported from the report.")
+    ] = None,
     drop: Annotated[
         list[str] | None,
         Option(metavar="NAME,…", help="Also drop pairs with these warnings or issues, as duplicate,blurry."),
@@ -41,7 +42,9 @@ def clean(
         float | None, Option(help=f"Add only what is seen with this probability. [default: {MIN_SEEN}]")
     ] = None,
     ids_only: Annotated[bool, Option("--ids-only", help="Write only the kept ids, one a line.")] = False,
-    changes: Annotated[Path | None, Option(help="List the changes in this CSV file, not on screen.")] = None,
+    changes: Annotated[
+        str | None, Option(metavar="PATH", help="List the changes in this CSV file, not on screen.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the changes and write nothing.")] = False,
     images: options.Images = None,
     split: options.Split = None,

@@ -1,6 +1,5 @@
 """`seensaid corrupt`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -12,7 +11,7 @@ from seensaid.cli import options
 
 def corrupt(
     data: options.Data,
-    out: Annotated[Path, Option(help="The noisy copy, in the format of DATA.")],
+    out: Annotated[str, Option(metavar="PATH", help="The noisy copy, in the format of DATA.")],
     noise: Annotated[str, Option(help="uniform, foreign, asymmetric, lookalike, word or omit.")],
     ratio: Annotated[float, Option(help="The share of pairs to change, from 0 to 1.")],
     objects: options.Objects = None,

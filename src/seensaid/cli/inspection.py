@@ -8,7 +8,7 @@ from typer import Option
 import seensaid
 from seensaid.base.progress import log
 from seensaid.cli import options
-from seensaid.cli.output import print_json, print_json_lines
+from seensaid.cli.output import print_json, print_json_lines, print_line
 
 _PAIRS_SHOWN = 3
 
@@ -35,11 +35,11 @@ def inspect(
         print_json(summary)
     else:
         counts = "{pairs:,} pairs, {images:,} images, {empty_captions:,} empty captions"
-        print(f"{{data}} ({{format}}): {counts}".format_map(summary))
+        print_line(f"{{data}} ({{format}}): {counts}".format_map(summary))
         for note in summary["notes"]:
-            print(f"  {note}")
+            print_line(f"  {note}")
         print("First pairs:")
         for row in islice(result.rows(), _PAIRS_SHOWN):
-            print(f"  {row['image']}  {row['caption'][:200]!r}")
+            print_line(f"  {row['image']}  {row['caption'][:200]!r}")
         for obstacle in result.obstacles:
-            print(f"Before an audit or training: {obstacle}")
+            print_line(f"Before an audit or training: {obstacle}")

@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 Data = Annotated[str, Argument(help="A dataset: a file, a folder, a glob or a brace range.")]
-Images = Annotated[Path | None, Option(help="The folder of the images, when they lie elsewhere.")]
+Images = Annotated[
+    str | None, Option(metavar="PATH", help="The folder of the images, when they lie elsewhere.")
+]
 Split = Annotated[str | None, Option(help="The split to read, in a dataset that has several.")]
 ImageColumn = Annotated[str | None, Option(help="The column of the images, when it has an unusual name.")]
 CaptionColumn = Annotated[str | None, Option(help="The column of the captions, when it has an unusual name.")]

@@ -5,6 +5,7 @@ from seensaid.data.images import ImageFault, decode_image
 from seensaid.data.options import ReadOptions
 from seensaid.data.protection import refuse_overwriting
 from seensaid.data.reading import DataSource, read_dataset
+from seensaid.data.shards import Shard, Shards, list_shards, read_shards
 from seensaid.data.writing import check_destination, write_dataset
 
 __all__ = [
@@ -12,9 +13,13 @@ __all__ = [
     "Dataset",
     "ImageFault",
     "ReadOptions",
+    "Shard",
+    "Shards",
     "check_destination",
     "decode_image",
+    "list_shards",
     "read_dataset",
+    "read_shards",
     "refuse_overwriting",
     "write_dataset",
 ]

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from seensaid.base.errors import InputError
 from seensaid.data.formats.layout import Layout
-from seensaid.data.image_files import is_url
+from seensaid.data.image_files import is_web_address
 from seensaid.data.images import ImageFault
 
 _BATCH = 65_536
@@ -27,6 +27,7 @@ class Dataset:
 
     pair_ids: pa.Array
     """Per pair: the dataset's own id, else its position."""
+    has_own_ids: bool = True
     captions: pa.Array
     """Per pair; "" where empty or missing. Tags are joined with ", "."""
     tags: pa.Array | None
@@ -72,6 +73,10 @@ class Dataset:
         """Per pair, whether its caption is more than white space."""
         return pc.not_equal(pc.utf8_trim_whitespace(self.captions), "").to_numpy(zero_copy_only=False)
 
+    def captioned_by_folder(self) -> np.ndarray:
+        """Per pair, whether it has no caption file in a kohya set, and so trains on its folder's name."""
+        return np.isin(self.places[:, 1], self.layout.sources[0].rows_captioned_by_folder)
+
     def take(self, pair_indices: Sequence[int] | np.ndarray) -> Dataset:
         """Those pairs, with their ids unchanged, and only the images that they use."""
         chosen = np.asarray(pair_indices)
@@ -102,7 +107,7 @@ class Dataset:
             if not isinstance(image, ImageFault) or image.issue != "missing_image":
                 return
             faults.append(image)
-        if any(map(is_url, self.image_names.take(sample).to_pylist())):
+        if any(map(is_web_address, self.image_names.take(sample).to_pylist())):
             raise InputError(
                 f"{self.label} gives its images only as URLs, and seensaid downloads none. "
                 "Fetch them with img2dataset (--output_format webdataset), then give its output folder."

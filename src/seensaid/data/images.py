@@ -3,15 +3,60 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from seensaid.base.messages import for_message
 from seensaid.data.limits import MAX_PIXELS
 
-_DECODERS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
+_DECODERS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM")
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_METADATA = (b"iCCP", b"tEXt", b"zTXt", b"iTXt")
+
+
+class Plugin(NamedTuple):
+    """A format that Pillow reads only with another package."""
+
+    name: str
+    extensions: tuple[str, ...]
+    magic: bytes
+    module: str
+    opener: str
+    extra: str
+
+    def is_installed(self) -> bool:
+        return find_spec(self.module.partition(".")[0]) is not None
+
+    @property
+    def advice(self) -> str:
+        return f'{self.name} is not read without its decoder (pip install ".[{self.extra}]")'
+
+
+PLUGINS = (
+    Plugin(
+        "JPEG XL",
+        (".jxl",),
+        rb"\xff\x0a|\0\0\0\x0cJXL ",
+        "pillow_jxl.JpegXLImagePlugin",
+        "JXLImageFile",
+        "jxl",
+    ),
+    Plugin(
+        "HEIC",
+        (".heic", ".heif", ".hif"),
+        rb"(?s)....ftyp(he[iv][cxms]|m[is]f1(?!.{0,40}avif))",
+        "pillow_heif.as_plugin",
+        "HeifImageFile",
+        "heif",
+    ),
+)
 
 
 class ImageFault(Exception):
@@ -20,7 +65,7 @@ class ImageFault(Exception):
     def __init__(self, issue: str, cause: str) -> None:
         super().__init__(issue, cause)
         self.issue = issue
-        self.cause = " ".join(cause.split())
+        self.cause = for_message(" ".join(cause.split()))
 
     def __str__(self) -> str:
         return self.cause
@@ -57,17 +102,39 @@ def decode_image(data: bytes, min_side: int | None = None) -> Image.Image:
     except MemoryError as error:
         raise ImageFault.unreadable("does not fit in memory; scale it down") from error
     except Exception as error:  # Pillow's decoders raise nearly every kind of error on damaged files
+        if data.startswith(_PNG_SIGNATURE) and len(bare := _without_metadata(data)) < len(data):
+            return decode_image(bare, min_side)
         raise ImageFault.unreadable(f"cannot be decoded: {str(error) or type(error).__name__}") from error
 
 
 def _read_header(data: bytes) -> Image.Image:
     # Image.open would apply Pillow's process-wide pixel limit before we could learn the size.
     Image.init()
+    for plugin in PLUGINS:
+        if re.match(plugin.magic, data):
+            if not plugin.is_installed():
+                raise ImageFault.unreadable(plugin.advice)
+            return getattr(import_module(plugin.module), plugin.opener)(io.BytesIO(data), "")
     for name in _DECODERS:
         opener, accepts = Image.OPEN.get(name, (None, None))
         if opener and accepts and accepts(data[:16]) is True:
             return opener(io.BytesIO(data), "")
     raise ImageFault.unreadable(f"not an image in any of {', '.join(_DECODERS)}" if data else "empty file")
+
+
+def _without_metadata(png: bytes) -> bytes:
+    """Pillow refuses a sound picture for a large profile or text, by limits that the process shares."""
+    kept, start = [_PNG_SIGNATURE], len(_PNG_SIGNATURE)
+    while start < len(png):
+        end = start + 12 + int.from_bytes(png[start : start + 4])  # length, type, content and checksum
+        if png[start + 4 : start + 8] not in _PNG_METADATA:
+            kept.append(png[start:end])
+        start = end
+    return b"".join(kept)
+
+
+def missing_decoder(name: str) -> bool:
+    return any(name.lower().endswith(each.extensions) and not each.is_installed() for each in PLUGINS)
 
 
 def upright_rgb(image: Image.Image) -> Image.Image:

@@ -1,15 +1,23 @@
 """What a user can say about how to read a dataset."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
+from seensaid.base.files import Location
+from seensaid.base.storage import as_path
+
+_SPLITS = (
+    ("train", "training"),
+    ("validation", "valid", "val", "dev"),
+    ("test", "testing", "eval", "evaluation"),
+)
+SPLIT_NAMES = {name: spellings for spellings in _SPLITS for name in spellings}
+"""Every name that `datasets` knows for a split's folder or files, with the others for that split."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    images: StrPath | None = None
+    images: Location | None = None
     """The folder that image names are relative to. By default it is looked for around the dataset."""
     split: str | None = None
     """The split to read, or several joined by commas. By default all are read."""
@@ -18,7 +26,8 @@ class ReadOptions:
     """For side-car files and tar members, the captions' extension."""
 
     def __post_init__(self) -> None:
-        if self.images is not None and not Path(self.images).expanduser().is_dir():
+        folder = None if self.images is None else as_path(self.images)
+        if folder and not str(folder).startswith(("http://", "https://")) and not folder.is_dir():
             raise InputError(f"--images {self.images} is not a folder. Give the folder of the images.")
 
     @property

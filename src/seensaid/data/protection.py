@@ -8,27 +8,41 @@ from functools import lru_cache
 from pathlib import Path
 
 from seensaid.base.errors import InputError
+from seensaid.base.storage import AnyPath, RemotePath
 from seensaid.data.dataset import Dataset
-from seensaid.data.formats.names import owner_stems
+from seensaid.data.formats.companions import owner_stems
 from seensaid.data.image_files import is_image_name
 
 
-def refuse_overwriting(dataset: Dataset, *outputs: Path) -> None:
+def refuse_overwriting(dataset: Dataset, *outputs: AnyPath) -> None:
     """Stop if writing any of `outputs`, each a file or a folder replaced whole, would harm the dataset.
 
     Its files are its tables and shards, the images of every split, whatever any column names, and the
     side-cars and masks beside an image. Links are followed. Nothing is read unless an output exists.
     """
-    if not (existing := [path for path in outputs if os.path.lexists(path)]):
+    if not (existing := [path for path in outputs if _exists(path)]):
         return
-    targets = _Targets(existing)
+    local = _Targets(path for path in existing if isinstance(path, Path))
+    remote = [path for path in existing if isinstance(path, RemotePath)]
     for source in dataset.layout.sources:
         for file in source.files():
-            if output := targets.replacing(file):
+            if output := local.replacing(file) if isinstance(file, Path) else _replacing(remote, file):
                 raise InputError(
                     f"Writing {output} would change {dataset.label} itself, which holds {file}. "
                     "Choose a path outside it."
                 )
+
+
+def _exists(path: AnyPath) -> bool:
+    return os.path.lexists(path) if isinstance(path, Path) else path.exists()
+
+
+def _replacing(outputs: Iterable[RemotePath], file: RemotePath) -> RemotePath | None:
+    for output in outputs:
+        is_beside = is_image_name(file.name) and file.parent == output.parent and bool(output.suffix)
+        if file.is_relative_to(output) or (is_beside and file.stem in owner_stems(output.name)):
+            return output
+    return None
 
 
 class _Targets:

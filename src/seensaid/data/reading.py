@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Protocol
 
@@ -12,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
+from seensaid.base.errors import InputError, StorageError
+from seensaid.base.files import Location
 from seensaid.data.dataset import Dataset, spread
 from seensaid.data.formats.layout import Layout, open_layout
 from seensaid.data.formats.source import Pair, Source, some_of
 from seensaid.data.image_files import is_relative
+from seensaid.data.images import PLUGINS
 from seensaid.data.limits import MAX_CAPTION_CHARACTERS
 from seensaid.data.options import DEFAULT_OPTIONS, ReadOptions
 
@@ -29,7 +31,7 @@ class Frame(Protocol):
     def shape(self) -> tuple[int, int]: ...
 
 
-DataSource = StrPath | Sequence[StrPath] | Sequence[Mapping[str, Any]] | Frame | Dataset
+DataSource = Location | Sequence[Location] | Sequence[Mapping[str, Any]] | Frame | Dataset
 
 _TEXT = pa.large_string()
 _TYPES = {"row": pa.int64(), "slot": pa.int64(), "tags": pa.list_(pa.string())}
@@ -43,13 +45,32 @@ def read_dataset(source: DataSource, options: ReadOptions = DEFAULT_OPTIONS) -> 
     """Read the pairs of a file, a folder, a glob, a brace range, image files, records or a data frame."""
     if isinstance(source, Dataset):
         return source
+    with reporting_bad_files(source):
+        return read_layout(open_layout(source, options))
+
+
+def read_layout(layout: Layout, *, may_be_empty: bool = False) -> Dataset:
+    numbers = range(len(layout.sources))
+    table = pa.concat_tables(_read_source(layout, number) for number in numbers)
+    if not len(table) and not may_be_empty:
+        if any(source.rows_without_pairs for source in layout.sources):
+            raise InputError(
+                f"{layout.label} holds no description of an image, only other answers or rows without "
+                "images. To audit every answer of a conversation, pass --caption-column assistant."
+            )
+        raise InputError(f"{layout.label} holds no images or captions. Check that it is the right file.")
+    return _assemble(layout, table)
+
+
+@contextmanager
+def reporting_bad_files(source: object) -> Iterator[None]:
     try:
-        layout = open_layout(source, options)
-        table = pa.concat_tables(_read_source(layout, number) for number in range(len(layout.sources)))
+        yield
+    except StorageError:
+        raise
     except OSError as error:
         cause = " ".join(str(error.strerror or error).split())
         raise InputError(f"{error.filename or source} cannot be read: {cause}. Check the file.") from error
-    return _assemble(layout, table)
 
 
 def _read_source(layout: Layout, number: int) -> pa.Table:
@@ -61,7 +82,7 @@ def _read_source(layout: Layout, number: int) -> pa.Table:
     if prefix := layout.prefix(source):
         names = (prefix + name if is_relative(name) else name for name in table["image"].to_pylist())
         table = table.set_column(_SCHEMA.get_field_index("image"), "image", pa.array(names, _TEXT))
-    return table.append_column("source", pa.array(np.full(len(table), number)))
+    return table.append_column("source", pa.array(np.full(len(table), number, np.int64)))
 
 
 def _checked_pairs(source: Source) -> Iterator[Pair]:
@@ -102,8 +123,6 @@ def _whole_characters(value: Any) -> Any:
 
 
 def _assemble(layout: Layout, table: pa.Table) -> Dataset:
-    if not len(table):
-        raise InputError(f"{layout.label} holds no images or captions. Check that it is the right file.")
     names, own_ids, own_image_ids = (table[name].combine_chunks() for name in ("image", "id", "image_id"))
     # Two ids for one file name are two images to the dataset, and so to its scores.
     keys = pc.binary_join_element_wise(names, own_image_ids.fill_null(""), pa.scalar("\0", _TEXT))
@@ -119,10 +138,12 @@ def _assemble(layout: Layout, table: pa.Table) -> Dataset:
     uncaptioned = names.filter(pc.equal(pc.utf8_trim_whitespace(table["caption"]), "").combine_chunks())
     if 0 < len(uncaptioned) < len(table):
         notes.append(f"with no caption: {some_of(uncaptioned)}")
+    notes += _missing_decoder_notes(names)
     return Dataset(
+        has_own_ids=_identifies(own_ids),
         pair_ids=_ids_or_positions(own_ids),
         captions=table["caption"].combine_chunks(),
-        tags=None if table["tags"].null_count else table["tags"].combine_chunks(),
+        tags=None if table["tags"].null_count or not len(table) else table["tags"].combine_chunks(),
         image_index=image_index,
         image_ids=_ids_or_positions(image_ids),
         image_names=names.take(first_pairs),
@@ -131,6 +152,13 @@ def _assemble(layout: Layout, table: pa.Table) -> Dataset:
         places=places,
         image_places=places[first_pairs, :2],
     )
+
+
+def _missing_decoder_notes(names: pa.Array) -> Iterator[str]:
+    for plugin in PLUGINS:
+        pattern = f"(?i)({'|'.join(map(re.escape, plugin.extensions))})$"
+        if len(found := names.filter(pc.match_substring_regex(names, pattern))) and not plugin.is_installed():
+            yield f"{plugin.advice}: {some_of(found)}"
 
 
 def _identifies(ids: pa.Array) -> bool:

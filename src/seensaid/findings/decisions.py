@@ -6,13 +6,13 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, NotRequired, TypedDict, cast
 
 import msgspec
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import atomic
+from seensaid.base.storage import AnyPath
 from seensaid.data.limits import MAX_CAPTION_CHARACTERS
 from seensaid.findings.folder import read_versioned
 
@@ -44,12 +44,12 @@ class Decision:
     """The caption to write. Without one, a kept pair stays exactly as it is."""
 
 
-def read_decisions(path: Path, fingerprint: str) -> dict[str, Decision]:
+def read_decisions(path: AnyPath, fingerprint: str) -> dict[str, Decision]:
     """Decisions by pair id, provided that they were made on the dataset with this fingerprint."""
     return {pair_id: _decision(entry) for pair_id, entry in read_entries(path, fingerprint).items()}
 
 
-def read_entries(path: Path, fingerprint: str) -> dict[str, Entry]:
+def read_entries(path: AnyPath, fingerprint: str) -> dict[str, Entry]:
     document = read_versioned(path, "a decisions file", VERSION)
     if not isinstance(listed := document.get("decisions"), list):
         raise InputError(f"{path} has no list of decisions. Give the file that the report exports.")
@@ -70,7 +70,7 @@ def read_entries(path: Path, fingerprint: str) -> dict[str, Entry]:
     return entries
 
 
-def write_entries(path: Path, dataset: DatasetName, entries: Iterable[Entry]) -> None:
+def write_entries(path: AnyPath, dataset: DatasetName, entries: Iterable[Entry]) -> None:
     """One decision a line, so that the file can be read and compared."""
     opening = f'{{"version": {VERSION},\n "dataset": {json.dumps(dataset)},\n "decisions": [\n'
     with atomic(path) as scratch:

@@ -12,7 +12,8 @@ import numpy as np
 
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath, read_json
+from seensaid.base.files import Location, read_json
+from seensaid.base.storage import AnyPath, as_path
 from seensaid.findings.actions import reasons_to_drop
 from seensaid.findings.frames import AuditedRows
 from seensaid.findings.issues import Issue, issue_types
@@ -38,15 +39,15 @@ Rows = TypeVar("Rows")
 class Audit:
     """The folder that `audit` wrote."""
 
-    folder: Path
+    folder: AnyPath
     summary: dict[str, Any] = field(repr=False)
     """The contents of `summary.json`."""
     is_temporary: bool = field(default=False, repr=False)
     """Whether the folder is removed with this object."""
 
     @classmethod
-    def open(cls, folder: StrPath) -> Audit:
-        folder = Path(folder)
+    def open(cls, folder: Location) -> Audit:
+        folder = as_path(folder)
         for name in (SUMMARY_FILE, FINDINGS_FILE):
             if not (folder / name).is_file():
                 raise InputError(
@@ -54,6 +55,15 @@ class Audit:
                     "Give the folder that audit wrote, or run audit again."
                 )
         return cls(folder, read_versioned(folder / SUMMARY_FILE, "an audit's summary", VERSION))
+
+    @property
+    def local_folder(self) -> Path:
+        """For what cannot work on a remote one."""
+        if not isinstance(self.folder, Path):
+            raise InputError(
+                f"{self.folder} is remote, and review works on a disk. Copy the folder here first."
+            )
+        return self.folder
 
     @property
     def verdict(self) -> str:
@@ -116,7 +126,7 @@ class Audit:
         return summary_html(self.summary)
 
 
-def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
+def read_versioned(path: AnyPath, kind: str, version: int) -> dict[str, Any]:
     """A JSON object of ours: it states its version and the dataset that it is about."""
     match document := read_json(path):
         case {"version": found} if found not in range(1, version + 1):

@@ -55,7 +55,7 @@ class AuditedRows:
         for row, slot in zip(rows[partial].tolist(), slots[partial].tolist(), strict=True):
             left.setdefault(row, {})[slot] = None
         records = self._source.records() if left else ()
-        cells = {row: self._source.recaptioned(record, left[row]) for row, record in records if row in left}
+        cells = {row: self._source.changed_cells(record, left[row]) for row, record in records if row in left}
         positions = np.flatnonzero(stays).tolist()
         changes = {place: cells[row] for place, row in enumerate(positions) if row in cells}
         if hasattr(self._data, "iloc"):

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
+from seensaid.base.storage import AnyPath, RemotePath, as_path
+
 _READ_OPTIONS = ("images", "split", "image_column", "caption_column")
 _PATTERN = re.compile(r"[*?\[{]")
 
@@ -21,7 +23,7 @@ class Command(TypedDict):
     end: str
 
 
-def clean_command(source: Mapping[str, Any], folder: Path, decisions: Path | None) -> Command:
+def clean_command(source: Mapping[str, Any], folder: AnyPath, decisions: Path | None) -> Command:
     """`source` is how the dataset was read. With no `decisions`, they are in a file that was downloaded."""
     path, folder = source.get("path"), folder.absolute()
     options = {name: str(source[name]) for name in _READ_OPTIONS if source.get(name) is not None}
@@ -36,14 +38,16 @@ def clean_command(source: Mapping[str, Any], folder: Path, decisions: Path | Non
             cut=", min_match=CUT",
             end=")",
         )
-    words = ["seensaid", "clean", path, "--findings", str(folder), "--out", str(_copy_of(Path(path)))]
+    words = ["seensaid", "clean", path, "--findings", str(folder), "--out", str(_copy_of(as_path(path)))]
     words += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     file = "~/Downloads/DECISIONS" if decisions is None else shlex.quote(str(decisions.absolute()))
     return Command(start=shlex.join(words), decisions=f" --decisions {file}", cut=" --min-match CUT", end="")
 
 
-def _copy_of(path: Path) -> Path:
-    """Beside the dataset, and never inside its folder."""
+def _copy_of(path: AnyPath) -> Path:
+    """Beside the dataset, and never inside its folder. That of a remote one goes in the working folder."""
+    if isinstance(path, RemotePath):
+        return Path("clean" if _PATTERN.search(str(path)) else f"clean-{path.name}")
     if path.is_file():
         name, dot, extensions = path.name.partition(".")
         return path.with_name(f"{name}-clean{dot}{extensions}")

@@ -61,7 +61,7 @@ class Index:
     @classmethod
     def open(cls, audit: Audit) -> Index:
         """Build it first, if it is missing, damaged or older than the audit."""
-        work, key = audit.folder / WORK_FOLDER, _key(audit)
+        work, key = audit.local_folder / WORK_FOLDER, _key(audit)
         work.mkdir(exist_ok=True)
         with FileLock(work / "index.lock"):
             try:
@@ -97,7 +97,7 @@ class Index:
 
 
 def _key(audit: Audit) -> str:
-    files = sorted([*audit.folder.glob("findings.jsonl"), *audit.folder.glob("findings/*")])
+    files = sorted([*audit.local_folder.glob("findings.jsonl"), *audit.local_folder.glob("findings/*")])
     stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(ascii((VERSION, audit.summary, audit.issue_types, stamps)).encode()).hexdigest()
 

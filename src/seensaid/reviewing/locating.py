@@ -81,7 +81,7 @@ def _candidates(audit: Audit) -> list[DataSource]:
     recorded = (audited.get("source") or {}).get("path")
     if isinstance(recorded, list) or (recorded and is_url(recorded)):
         return [recorded]
-    label, folder = Path(audited["label"]), audit.folder.resolve()
+    label, folder = Path(audited["label"]), audit.local_folder.resolve()
     paths = [Path(recorded)] if recorded else []
     paths += [root / label for root in (Path.cwd(), *folder.parents, folder)]
     paths += [Path(_absolute(label)), folder.parent / label.name]

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from jinja2.utils import htmlsafe_json_dumps
 
+from seensaid.base.storage import AnyPath
 from seensaid.data import Dataset, ImageFault
 from seensaid.findings.issues import issue_types
 from seensaid.findings.record import Finding
@@ -34,7 +35,11 @@ class _Material(NamedTuple):
 
 
 def render_report(
-    summary: Mapping[str, Any], dataset: Dataset, shortlist: Shortlist, lines: BinaryIO, folder: Path = Path()
+    summary: Mapping[str, Any],
+    dataset: Dataset,
+    shortlist: Shortlist,
+    lines: BinaryIO,
+    folder: AnyPath = Path(),
 ) -> bytes:
     """Show as many of the shortlist's pairs as fit. `lines` is the findings file, in the audit's `folder`."""
 
@@ -55,7 +60,7 @@ def report_from(
     findings: Iterable[Finding],
     read_images: Callable[[Sequence[Finding]], Iterable[bytes | ImageFault]],
     *,
-    folder: Path,
+    folder: AnyPath,
     is_tag_list: bool = False,
 ) -> bytes:
     """The same report with no dataset in memory. `findings` must include `shortlist.wanted_ids()`.
@@ -77,7 +82,7 @@ def report_from(
     return _render(summary, shortlist, folder, _Material(chosen, pairs, pictures, is_tag_list))
 
 
-def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: Path, material: _Material) -> bytes:
+def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: AnyPath, material: _Material) -> bytes:
     types = issue_types(summary)
     tabs = shortlist.counts.tabs(types)
     source = summary["dataset"].get("source") or {"path": summary["dataset"]["label"]}

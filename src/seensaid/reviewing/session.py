@@ -55,7 +55,7 @@ class Session:
         summary, self._dataset = audit.summary, located.dataset
         self.fingerprint: str = summary["dataset"]["fingerprint"]
         self.decisions = SavedDecisions(
-            decisions, dataset_name(summary), audit.folder / WORK_FOLDER / "save.lock"
+            decisions, dataset_name(summary), audit.local_folder / WORK_FOLDER / "save.lock"
         )
         self.index = index = Index.open(audit)
         self._reading = Lock()  # a format need not be safe to read from several threads

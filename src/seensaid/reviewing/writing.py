@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from pathlib import Path
 
 from seensaid.base.files import atomic, write_json
+from seensaid.base.storage import AnyPath
 from seensaid.data import Dataset
 from seensaid.findings.folder import FINDINGS_FILE, REPORT_FILE, STATE_FOLDER, SUMMARY_FILE, Audit
 from seensaid.findings.record import Finding
@@ -17,7 +17,7 @@ from seensaid.reviewing.shortlist import Shortlist
 
 
 def write_audit(
-    out: Path,
+    out: AnyPath,
     dataset: Dataset,
     findings: Iterable[Finding],
     facts: AuditFacts,
@@ -31,12 +31,12 @@ def write_audit(
 
 
 def _replace_files(
-    folder: Path,
+    folder: AnyPath,
     dataset: Dataset,
     findings: Iterable[Finding],
     facts: AuditFacts,
     state: Mapping[str, bytes],
-    shown_as: Path,
+    shown_as: AnyPath,
 ) -> None:
     # The summary marks a finished audit: the old one goes first, and the new one arrives last.
     with (

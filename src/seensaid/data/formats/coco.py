@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from seensaid.base.errors import InputError
+from seensaid.data.formats.cells import Record, as_id
 from seensaid.data.formats.columns import CAPTION_COLUMNS, IMAGE_COLUMNS, cell, key_in, match_column
 from seensaid.data.formats.json_document import JsonDocument
-from seensaid.data.formats.records import Record, as_id
 from seensaid.data.formats.source import Edits, some_of
 
 
@@ -62,18 +62,24 @@ class Coco(JsonDocument):
                 )
             yield row, {self._image_key: cell(images[image_id], self._image_key), **annotation}
 
+    def whole_records(self) -> Iterator[tuple[int, Record]]:
+        yield from self.records()
+        if not self.embeds_images:  # an image's entry may name other files, or have no annotation
+            yield from enumerate(self._images_by_id().values())
+
     def relocated(self, record: Record, edits: Edits) -> Record:
-        return {}
+        """An annotation does not name its image."""
+        return self.with_links_relocated(record, edits)
 
     def edited_document(self, edits: Edits) -> Any:
         annotations = cell(self.document, "annotations")
         used = {as_id(cell(record, "image_id")) for row, record in self.records() if edits.of_row(row)}
         if self._has_captions:
-            kept = list(self.edited(self.numbered(annotations), edits))
+            kept = [annotation for _, annotation in self.edited(self.numbered(annotations), edits)]
         else:
-            kept = [annotation for annotation in annotations if as_id(cell(annotation, "image_id")) in used]
+            kept = [self.relocated(a, edits) for a in annotations if as_id(cell(a, "image_id")) in used]
         relocated = super().relocated
-        images = [{**i, **relocated(i, edits)} for key, i in self._images_by_id().items() if key in used]
+        images = [relocated(i, edits) for key, i in self._images_by_id().items() if key in used]
         document = self.document
         return {**document, key_in(document, "images"): images, key_in(document, "annotations"): kept}
 

@@ -16,6 +16,7 @@ from seensaid.data.options import ReadOptions
 IMAGE_COLUMNS = (
     *("image", "file_name", "filepath", "image_path", "image_file", "image_filename"),
     *("image_name", "img", "img_path", "path", "file", "jpg", "png", "webp", "image_bytes", "photo"),
+    *("images", "file_names", "image_paths", "image_files"),
     *("url", "image_url", "img_url", "coco_url", "image_id"),
 )
 TAG_COLUMNS = ("tags", "keywords", "tag_string")
@@ -23,6 +24,12 @@ CAPTION_COLUMNS = (
     *("caption", "captions", "text", "texts", "txt", "sentence", "sentences", "comment", "prompt"),
     *("title", "description", "alt_text", "alt", *TAG_COLUMNS),
 )
+CHAT_COLUMNS = ("conversations", "conversation", "messages", "dialogue", "dialog", "turns", "chat")
+PROMPT_COLUMNS = ("instruction", "input", "query", "question", "prompt")
+ANSWER_COLUMNS = ("response", "completion", "answer", "chosen", "output")
+EVERY_ANSWER = ("assistant", "gpt")
+"""As --caption-column, these ask for all of an assistant's answers."""
+METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 LIST_COLUMNS = ("captions", "texts", "sentences", *TAG_COLUMNS)
 ID_COLUMNS = ("id", "caption_id", "pair_id", "uid", "key")
 IMAGE_ID_COLUMNS = ("image_id", "img_id")
@@ -35,13 +42,25 @@ class Columns:
     id: str | None = None
     image_id: str | None = None
     split: str | None = None
+    prompts: tuple[str, ...] = ()
+    """The columns that `caption` answers."""
+    every_answer: bool = False
+
+    def names(self) -> list[str]:
+        """The image's first."""
+        own = (self.image, self.caption, self.id, self.image_id, self.split, *self.prompts)
+        return list(dict.fromkeys(filter(None, own)))
+
+    @cached_property
+    def holds_chat(self) -> bool:
+        return bool(self.prompts) or match_column([self.caption or ""], CHAT_COLUMNS) is not None
 
     @cached_property
     def holds_tags(self) -> bool:
         return self.caption is not None and match_column([self.caption], TAG_COLUMNS) is not None
 
 
-def find_columns(names: Sequence[str], options: ReadOptions, where: str) -> Columns:
+def find_columns(names: Sequence[str], options: ReadOptions, where: str, file_name: str = "") -> Columns:
     def find(role: str, named: str | None, usual: Sequence[str]) -> str | None:
         if named in names and names.count(named) == 1:
             return named
@@ -55,18 +74,49 @@ def find_columns(names: Sequence[str], options: ReadOptions, where: str) -> Colu
             raise InputError(f"{where} has more than one column {found!r}. Rename all but one.")
         return found
 
-    image = find("image", options.image_column, IMAGE_COLUMNS)
+    every_answer = options.caption_column in EVERY_ANSWER and options.caption_column not in names
+    named = None if every_answer else options.caption_column
+    caption = find("caption", named, CAPTION_COLUMNS)
+    prompts: tuple[str, ...] = ()
+    if not named and (caption is None or every_answer or _key(caption) == "prompt"):
+        caption, prompts = _find_chat(names) or (caption, ())
+    image = find("image", options.image_column, _image_columns(names, file_name))
+    image = image or match_column([*prompts, caption or ""], CHAT_COLUMNS)  # its turns may hold the images
     if image is None:
         raise InputError(
             f"{where} has no column of images among {list_columns(names)}. Name it with --image-column."
         )
     return Columns(
         image=image,
-        caption=find("caption", options.caption_column, CAPTION_COLUMNS),
+        caption=caption,
+        prompts=prompts,
+        every_answer=every_answer,
         id=match_column(names, ID_COLUMNS),
         image_id=match_column(names, IMAGE_ID_COLUMNS),
         split=match_column(names, ["split"]),
     )
+
+
+def _find_chat(names: Sequence[str]) -> tuple[str, tuple[str, ...]] | None:
+    """The column of a whole conversation, or that of an answer with those of its prompt."""
+    if chat := match_column(names, CHAT_COLUMNS):
+        chosen = match_column(names, ["chosen"])  # of a preference set, whose conversation ends on a prompt
+        return (chosen, (chat,)) if chosen else (chat, ())
+    prompts = tuple(filter(None, (match_column(names, [name]) for name in PROMPT_COLUMNS)))
+    answer = match_column(names, ANSWER_COLUMNS)
+    # Beside `prompt` or `input`, `output` is as often a generated picture.
+    if answer and prompts and (_key(answer) != "output" or _key(prompts[0]) == "instruction"):
+        return answer, prompts
+    return None
+
+
+def _image_columns(names: Sequence[str], file_name: str) -> Sequence[str]:
+    """In an image folder's metadata, `datasets` takes `file_name` and whatever ends in it for images."""
+    suffixed = [name for name in names if name.lower().endswith(("_file_name", "_file_names"))]
+    suffixed.sort(key=lambda name: not name.lower().startswith(("image", "target", "output", "edited")))
+    if file_name.lower() in METADATA_FILES:
+        return ("file_name", "file_names", *IMAGE_COLUMNS, *suffixed)
+    return (*IMAGE_COLUMNS, *suffixed)
 
 
 def match_column(names: Iterable[str], wanted: Iterable[str]) -> str | None:

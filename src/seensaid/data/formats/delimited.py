@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import csv
 import json
 import re
@@ -15,11 +14,11 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from seensaid.base.errors import InputError
+from seensaid.base.storage import AnyPath
+from seensaid.data.formats.cells import Record, unpacked
 from seensaid.data.formats.columns import LIST_COLUMNS, list_columns, match_column
-from seensaid.data.formats.records import Record, RecordSource
+from seensaid.data.formats.records import RecordSource
 from seensaid.data.formats.source import Edits, some_of
 from seensaid.data.formats.table_shape import SEPARATORS, TableShape, filled, find_shape, names_an_image
 from seensaid.data.formats.text import open_for_writing, read_lines
@@ -31,7 +30,7 @@ class Delimited(RecordSource):
     row_word = "line"
     extensions = (".csv", ".tsv", ".txt", ".token")
 
-    def __init__(self, path: Path, options: ReadOptions, shape: TableShape) -> None:
+    def __init__(self, path: AnyPath, options: ReadOptions, shape: TableShape) -> None:
         super().__init__(path, options)
         self.shape = shape
         self._given_options = options
@@ -84,23 +83,25 @@ class Delimited(RecordSource):
             self.notes.append(f"lines left out for having no image and no caption: {some_of(other_lines)}")
 
     def write(self, target: Path, edits: Edits) -> None:
-        written = array("q")
+        written, lines = array("q"), array("q")
         with open_for_writing(target) as file:
             if self.shape.header:
                 file.write(self._line(self.shape.header))
-            for record in self.edited(self.records(), edits):
+            for line, record in self.edited(self.records(), edits):
                 file.write(self._line(record[key] for key in self._keys))
                 written.append(self._digest(record))
+                lines.append(line)
         if (misread := self._first_misread(target, written)) is not None:
-            line = np.unique(edits.kept[:, 0])[misread]
             raise InputError(
-                f"{self.where(line)} would be misread in the copy, where its caption looks like part of the "
-                "table. Take the line breaks and separators out of it, or convert the data to JSON Lines."
+                f"{self.where(lines[misread])} would be misread in the copy, where its caption looks like "
+                "part of the table. Take the line breaks and separators out of it, or convert the data to "
+                "JSON Lines."
             )
 
     def _first_misread(self, copy_path: Path, written: Sequence[int]) -> int | None:
         """A table's shape is inferred from its text, so only reading a copy shows that it is sound."""
         copy = type(self)(copy_path, self._given_options, find_shape(copy_path, self._given_options))
+        copy.name = self.name
         same = 0
         with suppress(InputError):
             copy.choose_columns(copy.column_names(), copy.label)
@@ -214,13 +215,8 @@ class Delimited(RecordSource):
         )
 
 
-def _as_list(cell: str) -> str | list[str]:
-    """pandas saves a list as Python writes it, and others as JSON."""
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-                return parse(cell)
-    return cell
+def _as_list(cell: str) -> Any:
+    return unpacked(cell) if cell.startswith("[") else cell
 
 
 class _BadQuotes(InputError):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from posixpath import basename
 
+from seensaid.data.formats.cells import Record
 from seensaid.data.formats.delimited import Delimited
-from seensaid.data.formats.records import Record
 from seensaid.data.formats.source import Pair
 from seensaid.data.formats.table_shape import CAPTION_NUMBER, TableShape, names_an_image
 from seensaid.data.image_files import is_url
@@ -22,12 +21,9 @@ class FlickrTokens(Delimited):
             CAPTION_NUMBER.search(cell) and names_an_image(cell) and not is_url(cell) for cell in cells
         )
 
-    def image_name(self, row: int, record: Record) -> str:
-        return CAPTION_NUMBER.sub("", super().image_name(row, record))
-
-    def whole_records(self) -> Iterator[Record]:
-        return ({"image": self.image_name(row, record)} for row, record in self.records())
+    def image_names(self, row: int, record: Record) -> list[str]:
+        return [CAPTION_NUMBER.sub("", name) for name in super().image_names(row, record)]
 
     def pairs_of(self, row: int, record: Record) -> list[Pair]:
-        token = basename(super().image_name(row, record))
+        token = basename(super().image_names(row, record)[0])
         return [pair._replace(id=token) for pair in super().pairs_of(row, record)]

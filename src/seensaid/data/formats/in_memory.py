@@ -1,10 +1,12 @@
-"""Records, a pandas DataFrame or a `datasets.Dataset`. Neither library is imported."""
+"""Records, a pandas DataFrame or a `datasets.Dataset`. Neither library is needed for the others."""
 
 from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,12 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from seensaid.base.errors import InputError
-from seensaid.data.formats.columns import cell, key_in
+from seensaid.data.formats.cells import Record, is_embedded
 from seensaid.data.formats.json_lines import write_records
-from seensaid.data.formats.records import Record, RecordSource
-from seensaid.data.formats.source import Edits
+from seensaid.data.formats.records import RecordSource
+from seensaid.data.formats.source import Edits, Slots, some_of
 from seensaid.data.images import ImageFault, upright_rgb
-from seensaid.data.options import ReadOptions
+from seensaid.data.options import SPLIT_NAMES, ReadOptions
 
 _BATCH = 256
 
@@ -34,9 +36,11 @@ class InMemory(RecordSource):
     def __init__(self, data: Any, options: ReadOptions) -> None:
         super().__init__(Path.cwd() / "records", options)
         self.label = f"the {type(data).__name__}"
+        if isinstance(data, Mapping) and data and all(map(_is_hugging_face, data.values())):
+            data = self._chosen_splits(data)
         self._data = data
         self._schema: pa.Schema | None = None
-        if hasattr(data, "with_format") and hasattr(data, "features") and hasattr(data, "__len__"):
+        if _is_hugging_face(data):
             self._data = data.with_format("arrow")  # leaves its images encoded
             self._schema = data.features.arrow_schema  # tells that library which column is images
         elif not (hasattr(data, "iloc") and hasattr(data, "columns")) and not isinstance(data, Sequence):
@@ -49,23 +53,51 @@ class InMemory(RecordSource):
         for start in range(0, len(self._data), _BATCH):
             yield from enumerate(self._slice(start, start + _BATCH), start)
 
-    def image_name(self, row: int, record: Record) -> str:
-        if not _is_embedded(cell(record, self.columns.image)):
-            return super().image_name(row, record)
-        self.embeds_images, self.extensions = True, (".parquet",)
-        return f"records#{row}"
+    def _chosen_splits(self, splits: Mapping[str, Any]) -> Any:
+        """A `DatasetDict` as one `Dataset`."""
+        import datasets  # the caller has it loaded already
 
-    def read_images(self, wanted: Iterable[tuple[int, str]]) -> Iterator[bytes | ImageFault]:
-        if not self.embeds_images:
-            return super().read_images(wanted)
-        return (self._encoded(self._slice(row, row + 1)[0]) for row, _ in wanted)
+        wanted = self.options.splits
+        names = [name for name in splits if not wanted or name.lower() in wanted] or [
+            name for name in splits if not wanted.isdisjoint(SPLIT_NAMES.get(name.lower(), ()))
+        ]
+        if not names:
+            raise InputError(
+                f"{self.label} has no split {self.options.split!r}. Choose from {some_of(splits, 10)}."
+            )
+        self.options = replace(self.options, split=None)
+        self.notes.append(f"splits read: {some_of(names, limit=10)}")
+        try:
+            return datasets.concatenate_datasets([splits[name] for name in names])
+        except ValueError as error:
+            raise InputError(f"The splits of {self.label} have different columns. Give one split.") from error
+
+    def changed_cells(self, record: Record, slots: Slots) -> Record:
+        """Those that differ once the record keeps only these slots."""
+        edited = self.structure_of(record).edited(record, slots)[0]
+        return {key: value for key, value in edited.items() if value is not record.get(key)}
+
+    def relocated_image(self, name: str, edits: Edits) -> str:
+        """Beside images in memory, the copy holds the files too."""
+        return name if self.embeds_images else super().relocated_image(name, edits)
+
+    def is_embedded(self, image: Any) -> bool:
+        if embedded := is_embedded(image):
+            self.extensions = (".parquet",)
+        return embedded
+
+    @contextmanager
+    def record_reader(self) -> Iterator[Callable[[int], Record | ImageFault]]:
+        yield lambda row: self._slice(row, row + 1)[0]
 
     def write(self, target: Path, edits: Edits) -> None:
-        records = self.edited(self.records(), edits)
+        records = (record for _, record in self.edited(self.records(), edits))
         if not self.embeds_images and target.suffix.lower() != ".parquet":
             write_records(target, records)
             return
-        rows = [self._with_bytes(record) if self.embeds_images else record for record in records]
+        if self.embeds_images:
+            records = (self.structure_of(r).with_images(r, self._with_bytes) for r in records)
+        rows = list(records)
         names = dict.fromkeys(name for row in rows for name in row)
         try:
             columns = {name: [row.get(name) for row in rows] for name in names}
@@ -85,31 +117,34 @@ class InMemory(RecordSource):
                 raise InputError(f"{self.where(row)} is no mapping. Give {{'image': ..., 'caption': ...}}.")
         return [{str(name): _plain(value) for name, value in record.items()} for record in records]
 
-    def _encoded(self, record: Record) -> bytes | ImageFault:
-        value = cell(record, self.columns.image)
-        if not isinstance(value, Image.Image):
-            return self.read_cell(value)
+    def read_cell(self, image: Any) -> bytes | ImageFault:
+        if not isinstance(image, Image.Image):
+            return super().read_cell(image)
         try:
-            upright_rgb(value.copy()).save(encoded := io.BytesIO(), "PNG", compress_level=1)
+            upright_rgb(image.copy()).save(encoded := io.BytesIO(), "PNG", compress_level=1)
         except (OSError, ValueError) as error:
             return ImageFault.unreadable(f"cannot be decoded: {error}")
         return encoded.getvalue()
 
-    def _with_bytes(self, record: Record) -> Record:
-        key, image = key_in(record, self.columns.image), self._encoded(record)
-        content = image if isinstance(image, bytes) else None
-        if self._schema is not None and isinstance(record[key], dict):
-            return {**record, key: {**record[key], "bytes": content}}
-        return {**record, key: content}
+    def _with_bytes(self, image: Any) -> Any:
+        if self._schema is not None and is_embedded(image):
+            return image
+        found = self.read_cell(image)
+        content = found if isinstance(found, bytes) else None
+        return (
+            {**image, "bytes": content} if self._schema is not None and isinstance(image, dict) else content
+        )
 
 
-def _is_embedded(value: Any) -> bool:
-    return isinstance(value.get("bytes") if isinstance(value, dict) else value, bytes | Image.Image)
+def _is_hugging_face(data: Any) -> bool:
+    return all(hasattr(data, name) for name in ("with_format", "features", "__len__"))
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        return _plain(value.tolist()) if value.dtype == object else value.tolist()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return list(value) if isinstance(value, tuple) else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

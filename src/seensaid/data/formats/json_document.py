@@ -3,27 +3,43 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seensaid.base.errors import InputError
-from seensaid.data.formats.columns import IMAGE_COLUMNS, list_columns, match_column
-from seensaid.data.formats.records import Record, RecordSource
+from seensaid.base.storage import AnyPath
+from seensaid.data.formats.cells import Record
+from seensaid.data.formats.columns import CHAT_COLUMNS, IMAGE_COLUMNS, list_columns, match_column
+from seensaid.data.formats.compression import is_compressed, open_to_read
+from seensaid.data.formats.records import RecordSource
 from seensaid.data.formats.source import Edits, Pair
 from seensaid.data.formats.text import decode_text, open_for_writing, parse_json
-from seensaid.data.image_files import is_image_name, is_url
+from seensaid.data.image_files import find_image_root, is_image_name, is_url
 from seensaid.data.limits import MAX_JSON_BYTES
 from seensaid.data.options import ReadOptions
 
 
-def load_document(path: Path) -> Any:
+def load_document(path: AnyPath) -> Any:
     fix = "Convert it to JSON Lines or Parquet, which are read a row at a time."
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_JSON_BYTES:,} bytes for JSON. {fix}")
+    too_large = InputError(f"{path} is over the limit of {MAX_JSON_BYTES:,} bytes for JSON. {fix}")
     try:
-        return parse_json(decode_text(path.read_bytes(), path), path)
+        with open_to_read(path) as file:
+            if not is_compressed(file) and file.seek(0, os.SEEK_END) > MAX_JSON_BYTES:
+                raise too_large
+            file.seek(0)
+            content = bytearray()
+            while block := file.read(2**24):
+                content += block
+                if len(content) > MAX_JSON_BYTES:
+                    raise too_large
+        text = decode_text(content, path)
+        del content
+        return parse_json(text, path)
     except MemoryError as error:
         raise InputError(f"{path} does not fit in memory. {fix}") from error
 
@@ -35,7 +51,7 @@ class JsonDocument(RecordSource):
     row_word = "record"
     extensions = (".json",)
 
-    def __init__(self, path: Path, options: ReadOptions, document: Any) -> None:
+    def __init__(self, path: AnyPath, options: ReadOptions, document: Any) -> None:
         super().__init__(path, options)
         self.document = document
 
@@ -44,24 +60,32 @@ class JsonDocument(RecordSource):
         return self.numbered(self.document if key is None else self.document[key])
 
     def edited_document(self, edits: Edits) -> Any:
-        key, records = self._records_key(), list(self.edited(self.records(), edits))
+        key, records = self._records_key(), [record for _, record in self.edited(self.records(), edits)]
         return records if key is None else {**self.document, key: records}
 
     def pairs(self) -> Iterator[Pair]:
         yield from super().pairs()
-        self.document = None  # far larger than the table made from it
+        if not self.embeds_images:
+            self.document = None  # far larger than the table made from it
 
-    def whole_records(self) -> Iterator[Record]:
-        self.document = load_document(self.path)
-        for row, record in self.records():
-            yield {**record, "(image)": self.image_name(row, record)}
-        self.document = None
+    def files(self) -> Iterator[AnyPath]:
+        with self._loaded():
+            yield from super().files()
 
     def write(self, target: Path, edits: Edits) -> None:
-        self.document = load_document(self.path)
-        copy, self.document = self.edited_document(edits), None
+        with self._loaded():
+            copy = self.edited_document(edits)
         with open_for_writing(target) as file:
             file.write(json.dumps(copy, ensure_ascii=False) + "\n")
+
+    @contextmanager
+    def _loaded(self) -> Iterator[None]:
+        kept = self.document
+        self.document = load_document(self.path) if kept is None else kept
+        try:
+            yield
+        finally:
+            self.document = kept
 
     def numbered(self, records: Any) -> Iterator[tuple[int, Record]]:
         if not isinstance(records, list):
@@ -80,7 +104,9 @@ class JsonDocument(RecordSource):
         lists = {key: value for key, value in self.document.items() if isinstance(value, list)}
         keys = [key for key, value in lists.items() if value and isinstance(value[0], dict)] or list(lists)
         if len(keys) > 1:
-            wanted = [self.options.image_column] if self.options.image_column else IMAGE_COLUMNS
+            wanted = (
+                [self.options.image_column] if self.options.image_column else (*IMAGE_COLUMNS, *CHAT_COLUMNS)
+            )
             keys = [key for key in keys if any(_has(item, wanted) for item in lists[key][:1])]
         if len(keys) != 1:
             raise InputError(
@@ -97,7 +123,19 @@ class JsonByImage(JsonDocument):
 
     @staticmethod
     def recognises(document: Any) -> bool:
-        return isinstance(document, dict) and any(is_image_name(key) or is_url(key) for key in document)
+        return isinstance(document, dict) and any(
+            is_image_name(key) or is_url(key) or _is_kohya_entry(value) for key, value in document.items()
+        )
+
+    @staticmethod
+    def has_bare_keys(document: Any, folder: AnyPath) -> bool:
+        """`{"a": "A dog."}` could be anything, unless there is an `a.jpg`."""
+        values = document.values() if isinstance(document, dict) else [None]
+        if not all(
+            isinstance(v, str) or (isinstance(v, list) and v and isinstance(v[0], str)) for v in values
+        ):
+            return False
+        return find_image_root(folder, list(islice(document, 5))) is not None
 
     def choose_columns(self, names: list[str], where: str) -> None:
         self.options = replace(self.options, image_column=self._KEY)
@@ -114,12 +152,21 @@ class JsonByImage(JsonDocument):
     def edited_document(self, edits: Edits) -> Any:
         others = self._others()
         plain = not any(isinstance(value, dict) for key, value in self.document.items() if key not in others)
-        records = map(dict, self.edited(self.records(), edits))
+        records = (dict(record) for _, record in self.edited(self.records(), edits))
         return others | {record.pop(self._KEY): record["caption"] if plain else record for record in records}
 
     def _others(self) -> dict[str, Any]:
         """Such as a version or a remark."""
-        return {key: value for key, value in self.document.items() if "." not in key and "/" not in key}
+        bare = {key: value for key, value in self.document.items() if "." not in key and "/" not in key}
+        others = {key: value for key, value in bare.items() if not _is_kohya_entry(value)}
+        if len(others) < len(bare):  # kohya's entries may lack a caption
+            return {key: value for key, value in others.items() if value != {}}
+        return {} if len(others) == len(self.document) else others
+
+
+def _is_kohya_entry(value: Any) -> bool:
+    """Its key is the image's name without the extension."""
+    return _has(value, ("caption", "tags", "train_resolution")) and not _has(value, IMAGE_COLUMNS)
 
 
 def _has(item: Any, columns: Any) -> bool:

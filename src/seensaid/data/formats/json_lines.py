@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import codecs
 import json
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from seensaid.base.errors import InputError
-from seensaid.data.formats.records import Record, RecordSource
+from seensaid.data.formats.cells import Record
+from seensaid.data.formats.compression import open_to_read
+from seensaid.data.formats.records import RecordSource
 from seensaid.data.formats.source import Edits
 from seensaid.data.formats.text import open_for_writing, parse_json, read_lines
+from seensaid.data.images import ImageFault
 
 
 class JsonLines(RecordSource):
@@ -19,18 +27,38 @@ class JsonLines(RecordSource):
 
     def records(self) -> Iterator[tuple[int, Record]]:
         for number, line in enumerate(read_lines(self.path), 1):
-            # Joining files leaves their byte order marks at the start of lines.
-            if text := line.lstrip("\ufeff").strip():
-                record = parse_json(text, self.where(number))
-                if not isinstance(record, dict):
-                    raise InputError(
-                        f"{self.where(number)} is not a JSON object. "
-                        'Write each line like {"image": "a.jpg", "caption": "A dog."}.'
-                    )
+            if (record := self._parsed(number, line)) is not None:
                 yield number, record
 
+    @contextmanager
+    def record_reader(self) -> Iterator[Callable[[int], Record | ImageFault]]:
+        with open_to_read(self.path) as file:
+            mark = len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
+
+            def record_at(row: int) -> Record:
+                start, end = self._line_starts[row - 1 : row + 1]
+                file.seek(mark + start)
+                return self._parsed(row, file.read(end - start).decode()) or {}
+
+            yield record_at
+
     def write(self, target: Path, edits: Edits) -> None:
-        write_records(target, self.edited(self.records(), edits))
+        write_records(target, (record for _, record in self.edited(self.records(), edits)))
+
+    @cached_property
+    def _line_starts(self) -> Sequence[int]:
+        return array("q", accumulate((len(line.encode()) for line in read_lines(self.path)), initial=0))
+
+    def _parsed(self, number: int, line: str) -> Record | None:
+        # Joining files leaves their byte order marks at the start of lines.
+        if not (text := line.lstrip("\ufeff").strip()):
+            return None
+        if not isinstance(record := parse_json(text, self.where(number)), dict):
+            raise InputError(
+                f"{self.where(number)} is not a JSON object. "
+                'Write each line like {"image": "a.jpg", "caption": "A dog."}.'
+            )
+        return record
 
 
 def write_records(target: Path, records: Iterable[Record]) -> None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from posixpath import basename, dirname, join
 from typing import Any
 
+from seensaid.data.formats.cells import Record, as_text
 from seensaid.data.formats.columns import cell, key_in, match_column
 from seensaid.data.formats.json_document import JsonDocument
-from seensaid.data.formats.records import Record, as_text
 from seensaid.data.formats.source import Edits
 
 
@@ -32,18 +32,18 @@ class Karpathy(JsonDocument):
     def records(self) -> Iterator[tuple[int, Record]]:
         return self.numbered(cell(self.document, "images"))
 
-    def image_name(self, row: int, record: Record) -> str:
-        return join(as_text(cell(record, "filepath")), super().image_name(row, record))
+    def image_names(self, row: int, record: Record) -> list[str]:
+        return [join(as_text(cell(record, "filepath")), name) for name in super().image_names(row, record)]
 
     def relocated(self, record: Record, edits: Edits) -> Record:
-        name = edits.relocate(self.image_name(0, record))
-        image_key = key_in(record, self.columns.image)
+        name = self.relocated_image(self.image_names(0, record)[0], edits)
+        record, image_key = self.with_links_relocated(record, edits), key_in(record, self.columns.image)
         if cell(record, "filepath") is None:
-            return {image_key: name}
-        return {key_in(record, "filepath"): dirname(name), image_key: basename(name)}
+            return {**record, image_key: name}
+        return {**record, key_in(record, "filepath"): dirname(name), image_key: basename(name)}
 
     def edited_document(self, edits: Edits) -> Any:
-        images = [dict(image) for image in self.edited(self.records(), edits)]
+        images = [dict(image) for _, image in self.edited(self.records(), edits)]
         for image in images:
             if "sentids" in image:
                 image["sentids"] = [sentence.get("sentid") for sentence in cell(image, "sentences")]

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from posixpath import basename, dirname
 from typing import Any
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
-from seensaid.data.formats import image_folder
+from seensaid.base.files import Location
+from seensaid.base.storage import AnyPath, RemotePath, as_path, relative_name
+from seensaid.data.formats import image_folder, saved_dataset
+from seensaid.data.formats.columns import METADATA_FILES
+from seensaid.data.formats.compression import format_suffix
 from seensaid.data.formats.in_memory import InMemory
-from seensaid.data.formats.paths import expand_pattern, list_folder
+from seensaid.data.formats.paths import common_folder, expand_pattern, is_pattern, list_folder, normalised
 from seensaid.data.formats.registry import OPENERS, open_file
 from seensaid.data.formats.source import Source, some_of
-from seensaid.data.image_files import is_image_name, is_url
-from seensaid.data.options import ReadOptions
+from seensaid.data.image_files import is_folder, is_image_name
+from seensaid.data.options import SPLIT_NAMES, ReadOptions
 
-_METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
-_SHARD_EXTENSIONS = (".tar", ".parquet")
+_SHARD_EXTENSIONS = (".tar", ".parquet", ".arrow")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,103 +33,188 @@ class Layout:
     label: str
     format: str
     sources: Sequence[Source]
-    folder: Path | None = None
+    folder: AnyPath | None = None
     """The folder that holds them, if the dataset is more than one file. A copy is then a folder too."""
     pattern: str | None = None
     """The glob or range that chose them, if it was not the whole folder."""
     owns_images: bool = False
     """Whether a copy must hold the image files, and not point back at them."""
+    other_files: Sequence[str] = ()
+    """What else the folder holds, such as a README."""
 
     def prefix(self, source: Source) -> str:
         """What tells one source's image names from those of a source in another sub-folder."""
         if self.folder is None or self.folder in (source.path, source.path.parent):
             return ""
-        return source.path.parent.relative_to(self.folder).as_posix() + "/"
+        return relative_name(source.path.parent, self.folder) + "/"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShardSet:
+    """Files that were listed, and not yet opened."""
+
+    label: str
+    folder: AnyPath
+    names: Sequence[str]
+    options: ReadOptions
+    pattern: str | None = None
+    owns_images: bool = False
+    other_files: Sequence[str] = ()
+    paths: Mapping[str, AnyPath] = field(default_factory=dict)
+    """By name, where they were given one by one: each URL may have a signature of its own."""
+
+    def path_of(self, name: str) -> AnyPath:
+        return self.paths.get(name) or self.folder / name
+
+    def only(self, name: str) -> ShardSet:
+        return replace(self, names=[name], other_files=(), paths={name: self.path_of(name)})
+
+    def open(self) -> Layout:
+        sources = [open_file(self.path_of(name), self.options) for name in self.names]
+        sources[0].notes.append(f"files read: {some_of(self.names, limit=6)}")
+        formats = " and ".join(dict.fromkeys(source.format for source in sources))
+        return Layout(
+            label=self.label,
+            format="hugging face folder" if self.owns_images else formats,
+            sources=sources,
+            folder=self.folder,
+            pattern=self.pattern,
+            owns_images=self.owns_images,
+            other_files=self.other_files,
+        )
 
 
 def open_layout(data: Any, options: ReadOptions) -> Layout:
-    if isinstance(data, str | os.PathLike):
-        return _open_path(os.fspath(data), options)
-    if isinstance(data, Sequence) and data and all(isinstance(item, str | os.PathLike) for item in data):
-        return _open_paths(data, options)
+    found = find_layout(data, options)
+    return found.open() if isinstance(found, ShardSet) else found
+
+
+def find_layout(data: Any, options: ReadOptions) -> Layout | ShardSet:
+    if _is_path(data):
+        return _find_path(data, options)
+    if isinstance(data, Sequence) and data and all(map(_is_path, data)):
+        return _find_paths(data, options)
     source = InMemory(data, options)
     return Layout(label=source.label, format=source.format, sources=[source])
 
 
-def _open_path(text: str, options: ReadOptions) -> Layout:
-    if is_url(text):
-        raise InputError(f"{text} is a URL, and seensaid downloads no data. Fetch it and give its path.")
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-    if not text:
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike | RemotePath)
+
+
+def _label(given: Location) -> str:
+    path = as_path(given)
+    return str(path) if isinstance(path, RemotePath) or isinstance(given, RemotePath) else os.fspath(given)
+
+
+def _find_path(given: Location, options: ReadOptions) -> Layout | ShardSet:
+    path, label = as_path(given), _label(given)
+    if not label:
         raise InputError("The dataset's path is empty. Give a file or a folder.")
-    if path.is_dir():
-        return _open_folder(text, path, options)
-    if path.exists() and not is_image_name(path.name):
-        source = open_file(path, options)
-        return Layout(label=text, format=source.format, sources=[source])
-    files = expand_pattern(str(path))
-    return replace(_open_files(text, files, options), pattern=str(path.resolve()))
+    if isinstance(path, Path) or not is_pattern(path):
+        if is_folder(path):
+            return _find_in_folder(label, path, options)
+        if path.exists() and not is_image_name(path.name):
+            source = open_file(path, options)
+            return Layout(label=label, format=source.format, sources=[source])
+    return replace(_find_files(label, expand_pattern(path), options), pattern=str(path.resolve()))
 
 
-def _open_paths(paths: Sequence[StrPath], options: ReadOptions) -> Layout:
-    if len(paths) == 1:
-        return _open_path(os.fspath(paths[0]), options)
-    files: list[Path] = []
-    for path in map(Path, paths):
+def _find_paths(given: Sequence[Location], options: ReadOptions) -> Layout | ShardSet:
+    if len(given) == 1:
+        return _find_path(given[0], options)
+    files: list[AnyPath] = []
+    for path in map(as_path, given):
         # A missing image is reported with the results, like any other bad image.
-        named_image = is_image_name(path.name) and not re.search(r"[*?{]", str(path))
-        files += [path] if named_image else expand_pattern(str(path))
-    return _open_files(some_of(paths), files, options)
+        files += [path] if is_image_name(path.name) and not is_pattern(path) else expand_pattern(path)
+    return _find_files(some_of(map(_label, given)), files, options)
 
 
-def _open_files(label: str, paths: Sequence[Path], options: ReadOptions) -> Layout:
-    files = [file for p in paths for file in ([p / n for n in list_folder(p)] if p.is_dir() else [p])]
-    shards = [file for file in files if file.suffix.lower() == ".tar"]
+def _find_files(label: str, paths: Sequence[AnyPath], options: ReadOptions) -> Layout | ShardSet:
+    files: list[AnyPath] = []
+    for path in paths:
+        may_be_folder = isinstance(path, Path) or not path.suffix  # asking a store costs a request
+        files += [path / name for name in list_folder(path)] if may_be_folder and is_folder(path) else [path]
+    shards = [file for file in files if format_suffix(file.name) == ".tar"]
     if not shards and (images := [file for file in files if is_image_name(file.name)]):
         source = image_folder.from_files(images, options)
         return Layout(label=label, format=source.format, sources=[source])
     if not files:
         raise InputError(f"{label} holds no files. Check the path.")
-    files = [Path(os.path.normpath(file.absolute())) for file in shards or files]
-    folder = Path(os.path.commonpath([file.parent for file in files]))
-    return _open_shards(label, folder, [file.relative_to(folder).as_posix() for file in files], options)
+    files = list(map(normalised, shards or files))
+    folder = common_folder(files)
+    by_name = {relative_name(file, folder): file for file in files}
+    names, options = _choose_split(list(by_name), options, _words_in)
+    return ShardSet(label=label, folder=folder, names=names, options=options, paths=by_name)
 
 
-def _open_folder(label: str, folder: Path, options: ReadOptions) -> Layout:
+def _find_in_folder(label: str, folder: AnyPath, options: ReadOptions) -> Layout | ShardSet:
     names = list_folder(folder)
-    if metadata := [name for name in names if name.rpartition("/")[2].lower() in _METADATA_FILES]:
-        if len({name.rpartition("/")[0] for name in metadata}) < len(metadata):
+    if metadata := [name for name in names if basename(name).lower() in METADATA_FILES]:
+        if len(set(map(dirname, metadata))) < len(metadata):
             raise InputError(
                 f"{label} has two metadata files in one folder: {some_of(metadata)}. Give one of them."
             )
-        layout = _open_shards(label, folder, metadata, options)
-        return replace(layout, format="hugging face folder", owns_images=True)
+        return _shards_in(label, folder, metadata, names, options, owns_images=True)
+    if saved := saved_dataset.data_files(folder, names):
+        return _shards_in(label, folder, saved, names, options)
     in_split, image_options = _choose_split(names, options, lambda name: name.lower().split("/")[:-1])
-    images = image_folder.from_listing(folder, in_split, image_options)
+    at_top = (
+        [name for name in names if "/" not in name and not is_image_name(name)]
+        if in_split is not names
+        else []
+    )
+    images = image_folder.ImageFolder(folder, image_options, in_split)
     for extension in _SHARD_EXTENSIONS:
-        shards = [name for name in names if name.lower().endswith(extension)]
+        shards = [name for name in names if format_suffix(name) == extension]
         if len(shards) > images.captioned:
-            return _open_shards(label, folder, shards, options)
-    tables = [name for name in names if Path(name).suffix.lower() in OPENERS and name.count("/") < 2]
+            return _shards_in(label, folder, shards, names, options)
+    tables = [name for name in names if format_suffix(name) in OPENERS and name.count("/") < 2]
     advice = f"If the captions are in one of {some_of(tables)}, give that file." if tables else ""
     if not any(map(is_image_name, in_split)):
         raise InputError(f"{label} holds no images, tars or Parquet files. {advice or 'Check the path.'}")
     images.captions_hint = f"{images.captions_hint} {advice}".strip()
-    return Layout(label=label, format=images.format, sources=[images], folder=folder)
+    other_files = [*at_top, *images.unowned]
+    return Layout(label=label, format=images.format, sources=[images], folder=folder, other_files=other_files)
 
 
-def _open_shards(label: str, folder: Path, names: Sequence[str], options: ReadOptions) -> Layout:
-    names, options = _choose_split(names, options, lambda name: re.findall("[a-z]+", name.lower()))
-    sources = [open_file(folder / name, options) for name in names]
-    sources[0].notes.append(f"files read: {some_of(names, limit=6)}")
-    formats = " and ".join(dict.fromkeys(source.format for source in sources))
-    return Layout(label=label, format=formats, sources=sources, folder=folder)
+def _shards_in(
+    label: str,
+    folder: AnyPath,
+    shards: Sequence[str],
+    names: Sequence[str],
+    options: ReadOptions,
+    *,
+    owns_images: bool = False,
+) -> ShardSet:
+    chosen, options = _choose_split(shards, options, _words_in)
+    read, every = set(map(dirname, chosen)), set(shards)
+    if owns_images:
+        unread = tuple(f"{each}/" for each in set(map(dirname, shards)) - read)
+        others = [name for name in names if name not in every and not name.startswith(unread)]
+    else:  # a copy points back at any image files
+        beside = (name for name in names if dirname(name) in read or "/" not in name)
+        others = [name for name in beside if name not in every and not is_image_name(name)]
+    return ShardSet(
+        label=label, folder=folder, names=chosen, options=options, owns_images=owns_images, other_files=others
+    )
+
+
+def _words_in(name: str) -> list[str]:
+    return re.findall("[a-z]+", name.lower())
 
 
 def _choose_split(
     names: Sequence[str], options: ReadOptions, words_of: Callable[[str], Iterable[str]]
 ) -> tuple[Sequence[str], ReadOptions]:
     """The files named for the split. If none is, the split is left to be found in a column."""
-    splits = options.splits
-    chosen = [name for name in names if splits.intersection(words_of(name))] if splits else []
+    if not options.splits:
+        return names, options
+    present = {word for name in names for word in words_of(name)}
+    wanted: set[str] = set()
+    for split in (options.split or "").split(","):
+        # `eval` stands for `test` only where there is no `test`.
+        exact = replace(options, split=split).splits & present
+        wanted |= exact or set(SPLIT_NAMES.get(split.strip().lower(), ()))
+    chosen = [name for name in names if not wanted.isdisjoint(words_of(name))]
     return (chosen, replace(options, split=None)) if chosen else (names, options)

@@ -5,10 +5,14 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from seensaid.base.drivers import WEB
 from seensaid.base.errors import InputError
+from seensaid.base.files import UNFINISHED
+from seensaid.base.storage import AnyPath, RemotePath, is_within, map_requests
 from seensaid.data.limits import MAX_FOLDER_DEPTH
 
 _BRACES = re.compile(r"\{(?:(\d{1,18})\.\.(\d{1,18})|([^{}]*,[^{}]*))\}")
@@ -19,9 +23,38 @@ def is_hidden(name: str) -> bool:
     return any(p == "__MACOSX" or (p.startswith(".") and p not in (".", "..")) for p in name.split("/"))
 
 
-def list_folder(folder: Path) -> list[str]:
+def list_folder(folder: AnyPath) -> list[str]:
     """The relative names of all visible files, sorted. Links are followed, but not round in circles."""
-    return sorted(_walk(folder, "", ()))
+    if isinstance(folder, Path):
+        return sorted(_walk(folder, "", ()))
+    names = folder.walk_files()
+    if UNFINISHED in names:
+        raise InputError(f"{folder} was not written to its end. Repeat the command that wrote it.")
+    return sorted(name for name in names if not is_hidden(name))
+
+
+def files_in(folder: AnyPath) -> list[AnyPath]:
+    """Those directly in it. None if it is missing."""
+    if isinstance(folder, RemotePath):
+        return [folder / name for name, is_folder in folder.entries().items() if not is_folder]
+    return [folder / name for name in next(os.walk(folder), ("", [], []))[2] if not is_hidden(name)]
+
+
+def normalised(path: AnyPath) -> AnyPath:
+    """Absolute and without `..`, but with its links."""
+    return Path(os.path.normpath(path.absolute())) if isinstance(path, Path) else path
+
+
+def common_folder(files: Sequence[AnyPath]) -> AnyPath:
+    folder = normalised(files[0]).parent
+    for parent in dict.fromkeys(normalised(file).parent for file in files):
+        while not is_within(parent, folder):
+            if folder == folder.parent:
+                raise InputError(
+                    f"{files[0]} and {parent} lie on different drives or stores. Give one at a time."
+                )
+            folder = folder.parent
+    return folder
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
@@ -38,15 +71,36 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
             yield prefix + name
 
 
-def expand_pattern(pattern: str) -> list[Path]:
+def is_pattern(path: AnyPath) -> bool:
+    return re.search(r"[*?{]", str(path)) is not None
+
+
+def expand_pattern(pattern: AnyPath) -> list[AnyPath]:
     """Every name in a brace range must exist: a missing shard would silently shrink the dataset."""
-    files: list[Path] = []
-    for name in _expand_braces(pattern):
-        matches = [name] if Path(name).exists() else sorted(glob.glob(name, recursive=True))  # noqa: PTH207
-        if not matches:
-            raise InputError(f"{name}: no such file or folder. Check the path.")
-        files += map(Path, matches)
-    return list(dict.fromkeys(files))
+    if isinstance(pattern, Path):
+        names: Iterator[AnyPath] = map(Path, _expand_braces(str(pattern)))
+    else:
+        names = (replace(pattern, key=key) for key in _expand_braces(pattern.key))
+    return list(dict.fromkeys(file for files in map_requests(_matches, names, pattern) for file in files))
+
+
+def _matches(path: AnyPath) -> Sequence[AnyPath]:
+    found: Sequence[AnyPath]
+    if isinstance(path, Path):
+        found = [path] if path.exists() else list(map(Path, sorted(glob.glob(str(path), recursive=True))))  # noqa: PTH207
+    elif not re.search(r"[*?[]", path.key):
+        found = [path] if path.exists() else []
+    elif path.protocol in WEB and "*" in path.key:
+        raise InputError(
+            f"{path}: a web server's files cannot be listed. Give a range, as in {{000..146}}.tar."
+        )
+    else:  # as on a disk, a star passes over hidden names, such as those of an unfinished copy
+        fixed = len(re.split(r"[*?[]", path.key)[0].rpartition("/")[0])
+        found = sorted(each for each in path.matches() if not is_hidden(each.key[fixed:]))
+        found = found or ([path] if path.exists() else [])
+    if not found:
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    return found
 
 
 def _expand_braces(pattern: str) -> Iterator[str]:

@@ -1,16 +1,22 @@
-"""What all tables share: a record holds an image and its caption, captions or tags."""
+"""What all tables share: a record holds images and their captions, tags or conversation."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from seensaid.base.errors import InputError
+from seensaid.base.messages import redacted
+from seensaid.base.storage import AnyPath
+from seensaid.data.formats.cells import Record, as_id, image_content, image_name, is_embedded, renamed
+from seensaid.data.formats.chat import Chat
 from seensaid.data.formats.columns import (
     CAPTION_COLUMNS,
+    CHAT_COLUMNS,
     Columns,
     cell,
     find_columns,
@@ -18,14 +24,17 @@ from seensaid.data.formats.columns import (
     list_columns,
     match_column,
 )
-from seensaid.data.formats.source import Edits, Pair, Slots, Source
-from seensaid.data.image_files import image_path, oversize_fault
+from seensaid.data.formats.interleaved import Interleaved
+from seensaid.data.formats.linked import LinkedFiles
+from seensaid.data.formats.placeholders import holds_placeholders
+from seensaid.data.formats.source import Edits, Pair, Source, in_ascending_windows, some_of
+from seensaid.data.formats.structures import Captioned, Structure
+from seensaid.data.formats.turns import is_conversation
+from seensaid.data.image_files import is_image_name, is_web_address, joined, oversize_fault, stored_image_name
 from seensaid.data.images import ImageFault
 
-Record = Mapping[str, Any]
-
 _RECORDS_SAMPLED = 1000
-_TEXT_KEYS = ("raw", "caption", "text")
+_HOLDS_CREDENTIALS = re.compile(r"://[^?#]*:[^?#]*@|[?&](x-amz-signature|x-goog-signature|sv=.*&sig)=", re.I)
 
 
 class RecordSource(Source):
@@ -35,28 +44,16 @@ class RecordSource(Source):
         """Every record with its row number, ascending. A format gives this, or its own `pairs`."""
         raise NotImplementedError
 
+    def whole_records(self) -> Iterator[tuple[int, Record]]:
+        """With every column, where `records` reads only those that make the pairs."""
+        return self.records()
+
     def column_names(self) -> list[str]:
         sample = islice(self.records(), _RECORDS_SAMPLED)
         return list(dict.fromkeys(name for _, record in sample for name in record))
 
-    def pairs(self) -> Iterator[Pair]:
-        if names := self.column_names():
-            self.choose_columns(names, self.label)
-            for row, record in self.records():
-                yield from self.pairs_of(row, record)
-
-    def whole_records(self) -> Iterable[Record]:
-        """With every column, where `records` reads only those that make the pairs."""
-        return (record for _, record in self.records())
-
-    def files(self) -> Iterator[Path]:
-        yield self.path
-        roots = dict.fromkeys((self.image_root or self.path.parent, self.path.parent))
-        for record in self.whole_records():
-            yield from (image_path(root, text.strip()) for text in _texts(record) for root in roots)
-
     def choose_columns(self, names: list[str], where: str) -> None:
-        self.columns = columns = find_columns(names, self.options, where)
+        self.columns = columns = find_columns(names, self.options, where, self.name)
         self.notes.append(f"images from column {columns.image!r}")
         if columns.caption is None:
             self.captions_hint = (
@@ -64,116 +61,168 @@ class RecordSource(Source):
                 "Name the captions' column with --caption-column."
             )
             return
-        note = f"{'tags' if columns.holds_tags else 'captions'} from column {columns.caption!r}"
-        other = match_column((name for name in names if name != columns.caption), CAPTION_COLUMNS)
-        self.notes.append(note + (f", not {other!r} (--caption-column chooses)" if other else ""))
+        kind = (
+            "the assistant's descriptions"
+            if columns.holds_chat
+            else "tags"
+            if columns.holds_tags
+            else "captions"
+        )
+        unused = (name for name in names if name not in (columns.caption, *columns.prompts))
+        other = match_column(unused, (*CAPTION_COLUMNS, *CHAT_COLUMNS))
+        choice = f", not {other!r} (--caption-column chooses)" if other else ""
+        self.notes.append(f"{kind} from column {columns.caption!r}{choice}")
+
+    def pairs(self) -> Iterator[Pair]:
+        if not (names := self.column_names()):
+            return
+        self.choose_columns(names, self.label)
+        chosen = self.options.splits
+        for row, record in self.records():
+            yield from (pairs := self.pairs_of(row, record))
+            if not pairs and (
+                not chosen or (as_id(cell(record, self.columns.split)) or "").lower() in chosen
+            ):
+                self.rows_without_pairs.add(row)
+        if rows := sorted(self.rows_without_pairs):
+            self.notes.append(
+                f"{len(rows):,} {self.row_word}s with no description of one image are not audited, and are "
+                f"copied as they are: {some_of(rows)}"
+            )
 
     def pairs_of(self, row: int, record: Record) -> list[Pair]:
         columns = self.columns
         try:
-            image = self.image_name(row, record)
-            own_id = as_id(cell(record, columns.id))
-            image_id = as_id(cell(record, columns.image_id))
-            split = as_id(cell(record, columns.split))
-            value = cell(record, columns.caption)
-            if columns.holds_tags:
-                tags = _as_tags(value)
-                return [Pair(row, image, ", ".join(tags), 0, own_id, image_id, split, tags)]
-            if not isinstance(value, list):
-                return [Pair(row, image, as_text(value), 0, own_id, image_id, split)]
-            # Beside a list of captions, the record's id names the image and not one pair.
-            return [
-                Pair(row, image, as_text(item), slot, _sentence_id(item), image_id or own_id, split)
-                for slot, item in enumerate(value or [""])
-            ]
-        except (TypeError, UnicodeDecodeError) as error:
+            structure = self.structure_of(record)
+            parts, names = structure.parts(record), self.image_names(row, record)
+        except (TypeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(
                 f"{self.where(row)}: {error}. Correct it, or choose with --image-column and --caption-column."
             ) from error
+        own_id = as_id(cell(record, columns.id))
+        image_id = as_id(cell(record, columns.image_id)) if len(names) == 1 else None
+        split = as_id(cell(record, columns.split))
+        ids = [f"{own_id}#{order + 1}" if order and own_id else own_id for order in range(len(parts))]
+        is_list = isinstance(cell(record, columns.caption), list) and not columns.holds_tags
+        if is_list and isinstance(structure, Captioned):  # the record's id names the image, and not one pair
+            ids, image_id = [part.sentence_id for part in parts], image_id or own_id
+        return [
+            Pair(row, names[part.image], part.caption, part.slot, pair_id, image_id, split, part.tags)
+            for part, pair_id in zip(parts, ids, strict=True)
+        ]
 
-    def image_name(self, row: int, record: Record) -> str:
-        value = cell(record, self.columns.image)
-        return as_text(value.get("path", value) if isinstance(value, dict) else value).strip()
+    def image_names(self, row: int, record: Record) -> list[str]:
+        names = []
+        for place, image in enumerate(self.structure_of(record).images(record)):
+            if self.is_embedded(image):
+                self.embeds_images = True
+                names.append(f"{self.path.name}#{row}" + (f".{place}" if place else ""))
+            else:
+                name = image_name(image)
+                names.append(redacted(name) if "://" in name and _HOLDS_CREDENTIALS.search(name) else name)
+        return names
 
-    def read_cell(self, value: Any) -> bytes | ImageFault:
-        """An image cell holds bytes, a path, or Hugging Face's `{bytes, path}`."""
-        if isinstance(value, dict):
-            value = value.get("bytes") or value.get("path")
-        if isinstance(value, bytes):
-            return oversize_fault(len(value)) or value
-        return self.read_file(as_text(value))
+    def is_embedded(self, image: Any) -> bool:
+        return is_embedded(image)
 
-    def relocated(self, record: Record, edits: Edits) -> Record:
-        """The cells that must change for the copy to find this record's image."""
-        key = key_in(record, self.columns.image)
-        value = record.get(key)
-        if isinstance(value, dict) and value.get("path") and not value.get("bytes"):
-            return {key: {**value, "path": edits.relocate(value["path"])}}
-        return {key: edits.relocate(value.strip())} if isinstance(value, str) else {}
+    def read_images(self, wanted: Iterable[tuple[int, str]]) -> Iterator[bytes | ImageFault]:
+        if not self.embeds_images:
+            yield from super().read_images(wanted)
+            return
+        with self.record_reader() as record_at:
 
-    def edited(self, records: Iterable[tuple[int, Record]], edits: Edits) -> Iterator[Record]:
+            def read(row: int, name: str) -> bytes | ImageFault:
+                if not name.startswith(f"{self.path.name}#{row}"):
+                    return self.read_file(name)
+                if isinstance(record := record_at(row), ImageFault):
+                    return record
+                place = int(name.rpartition("#")[2].partition(".")[2] or 0)
+                return self.read_cell(self.structure_of(record).images(record)[place])
+
+            yield from in_ascending_windows(read, wanted)
+
+    @contextmanager
+    def record_reader(self) -> Iterator[Callable[[int], Record | ImageFault]]:
+        """Gives records by row, for their embedded images. This one reads on, and starts again to go back."""
+        records = self.whole_records()
+        last: tuple[int, Record] = -1, {}
+
+        def record_at(row: int) -> Record:
+            nonlocal records, last
+            if row < last[0]:
+                records = self.whole_records()
+            if row != last[0]:
+                last = next(each for each in records if each[0] == row)
+            return last[1]
+
+        yield record_at
+
+    def read_cell(self, image: Any) -> bytes | ImageFault:
+        content = image_content(image)
+        if isinstance(content, str):
+            return self.read_file(content)
+        return content if isinstance(content, ImageFault) else oversize_fault(len(content)) or content
+
+    def files(self) -> Iterator[AnyPath]:
+        yield self.path
+        root = self.image_root or self.path.parent
+        found: list[AnyPath] = []
+
+        def visit(root: AnyPath, name: str) -> str:
+            is_plain = name.isascii() and is_image_name(name) and "\\" not in name
+            found.append(joined(root, name if is_plain else stored_image_name(root, name) or name))
+            return name
+
+        for row, record in self.whole_records() if hasattr(self, "columns") else ():
+            names = [name for name in self.image_names(row, record) if name and not is_web_address(name)]
+            for name in names:
+                if not name.startswith(f"{self.path.name}#"):
+                    visit(root, name)
+            self._linked.visited(record, visit, self._own_keys(record), names)
+            yield from found
+            found.clear()
+
+    def edited(self, records: Iterable[tuple[int, Record]], edits: Edits) -> Iterator[tuple[int, Record]]:
+        """The records of a copy, each with its row in the source."""
         for row, record in records:
             if slots := edits.of_row(row):
-                yield {**record, **self.relocated(record, edits), **self.recaptioned(record, slots)}
+                copies = self.structure_of(record).edited(record, slots)
+                yield from ((row, self.relocated(copy, edits)) for copy in copies)
+            elif row in self.rows_without_pairs:
+                yield row, self.relocated(record, edits)
 
-    def recaptioned(self, record: Record, slots: Slots) -> Record:
-        key = key_in(record, self.columns.caption or "caption")
-        value = record.get(key)
-        if isinstance(value, list) and value and not self.columns.holds_tags:
-            return {key: [_with_text(value[slot], text) for slot, text in slots.items()]}
-        if (text := slots[0]) is None:
-            return {}
-        if self.columns.holds_tags and not isinstance(value, str):
-            return {key: [tag for tag in text.split(", ") if tag]}
-        return {key: [text] if isinstance(value, list) else _with_text(value, text)}
+    def relocated(self, record: Record, edits: Edits) -> Record:
+        """The record with every path in it changed to lead from the copy to its file."""
+        return self.with_images_relocated(self.with_links_relocated(record, edits), edits)
 
+    def with_links_relocated(self, record: Record, edits: Edits) -> Record:
+        images = [image for image in self.structure_of(record).images(record) if isinstance(image, str)]
+        return self._linked.visited(record, edits.relocate, self._own_keys(record), images)
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str) and value.strip():
-        yield value
-    elif isinstance(value, Mapping | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)
+    def with_images_relocated(self, record: Record, edits: Edits) -> Record:
+        def relocate(image: Any) -> Any:
+            return renamed(image, lambda name: self.relocated_image(name, edits))
 
+        return self.structure_of(record).with_images(record, relocate)
 
-def as_text(value: Any) -> str:
-    """A cell as text. A sentence may be an object that holds its text, as in the Karpathy split."""
-    if isinstance(value, str):
-        return value
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, bytes):  # some writers do not mark a Parquet column as text
-        return value.decode()
-    if isinstance(value, int | float):
-        return str(value)
-    if isinstance(value, dict) and (key := match_column(value, _TEXT_KEYS)):
-        return as_text(value[key])
-    raise TypeError(f"expected text, found a value of type {type(value).__name__}")
+    def relocated_image(self, name: str, edits: Edits) -> str:
+        """Images that were never found keep their names, for --images."""
+        return name if self.image_root is None else edits.relocate(self.image_root, name)
 
+    def _own_keys(self, record: Record) -> set[str]:
+        """Where a text that happens to name a file is still no path."""
+        return {key_in(record, column) for column in self.columns.names()}
 
-def as_id(value: Any) -> str | None:
-    """One empty cell turns a spreadsheet's whole numbers into floats, so `7.0` is `7`."""
-    if type(value) is int:
-        return str(value)
-    text = "" if value is None or value != value else str(value).strip()
-    return (text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text) or None
+    @cached_property
+    def _linked(self) -> LinkedFiles:
+        return LinkedFiles(self.path.parent.absolute(), self.image_root)
 
-
-def _sentence_id(item: Any) -> str | None:
-    return as_id(item.get("sentid", item.get("id"))) if isinstance(item, dict) else None
-
-
-def _as_tags(value: Any) -> list[str]:
-    items = value if isinstance(value, list) else as_text(value).split(",")
-    return [tag for item in items if (tag := as_text(item).strip())]
-
-
-def _with_text(item: Any, text: str | None) -> Any:
-    if text is None:
-        return item
-    if not isinstance(item, dict):
-        return text
-    changed = {**item, match_column(item, _TEXT_KEYS) or "raw": text}
-    if "tokens" in item:  # training code reads these and not the sentence
-        changed["tokens"] = "".join(c for c in text.lower() if c.isalnum() or c.isspace()).split()
-    return changed
+    def structure_of(self, record: Record) -> Structure:
+        columns = self.columns
+        caption = cell(record, columns.caption)
+        if columns.holds_chat or is_conversation(caption):
+            return Chat(columns)
+        if isinstance(caption, str) and holds_placeholders(caption):
+            return Interleaved(columns)
+        plain = Captioned(columns)
+        return plain if len(plain.images(record)) == 1 else Interleaved(columns)

@@ -5,14 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from seensaid.data.image_files import find_image_root, read_image_file
+from seensaid.base.storage import AnyPath, as_path, map_requests
+from seensaid.data.image_files import find_image_root, is_url, is_web_address, read_image_file
 from seensaid.data.images import ImageFault
 from seensaid.data.options import ReadOptions
+
+T = TypeVar("T")
+
+_WINDOW = 64
 
 Slots = Mapping[int, str | None]
 """The captions of a row that stay, by their place in it, each with its new text if it has one."""
@@ -39,8 +45,8 @@ class Edits:
     """[pairs, 2]: the row and slot of every pair that stays, sorted."""
     captions: Mapping[tuple[int, int], str]
     """New captions by row and slot."""
-    relocate: Callable[[str], str]
-    """Gives the name by which the copy finds an image of the source."""
+    relocate: Callable[[AnyPath, str], str]
+    """Takes a folder and a file's name in it, and gives the name by which the copy finds that file."""
 
     def rows_between(self, start: int, end: int) -> np.ndarray:
         """The rows that stay, from `start` up to `end`."""
@@ -60,14 +66,18 @@ class Source(ABC):
     extensions: tuple[str, ...] = ()
     """What a copy's name may end in, the usual ending first. Empty if a copy is a folder."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: AnyPath, options: ReadOptions) -> None:
         self.path = path
         self.options = options
         self.label = str(path)
+        self.name = path.name
         self.notes: list[str] = []
         self.captions_hint = "Every caption is empty."
         self.embeds_images = False
-        self.image_root: Path | None = None
+        self.image_root: AnyPath | None = None
+        self.rows_without_pairs: set[int] = set()
+        self.rows_captioned_by_folder: Sequence[int] = ()
+        self._remote_images: AnyPath | None = None
 
     @abstractmethod
     def pairs(self) -> Iterator[Pair]:
@@ -76,27 +86,44 @@ class Source(ABC):
     @abstractmethod
     def write(self, target: Path, edits: Edits) -> None: ...
 
-    def files(self) -> Iterator[Path]:
+    def files(self) -> Iterator[AnyPath]:
         """This source's file, and every file that any of its rows may name or own."""
         yield self.path
 
     def locate_images(self, sample_names: Sequence[str]) -> None:
+        names = [name for name in sample_names if not name.startswith(f"{self.path.name}#")]
+        self._remote_images = next((as_path(n) for n in names if is_url(n) and not is_web_address(n)), None)
         if self.options.images is not None:
-            self.image_root = Path(self.options.images).expanduser().absolute()
-        elif not self.embeds_images and (root := find_image_root(self.path.parent, sample_names)):
+            self.image_root = as_path(self.options.images).absolute()
+        elif names and (root := find_image_root(self.path.parent, names)):
             self.image_root = root.absolute()
             if root != self.path.parent:
                 self.notes.append(f"images found in {root}")
+        elif self.embeds_images:
+            self.image_root = self.path.parent.absolute()  # for any cell that holds only a path
 
     def read_images(self, wanted: Iterable[tuple[int, str]]) -> Iterator[bytes | ImageFault]:
         """The bytes for each row and image name."""
-        return (self.read_file(name) for _, name in wanted)
+        return map_requests(
+            self.read_file, (name for _, name in wanted), self.image_root, self._remote_images
+        )
 
     def read_file(self, name: str) -> bytes | ImageFault:
         return read_image_file(self.image_root or self.path.parent, name)
 
     def where(self, row: int) -> str:
         return f"{self.label}, {self.row_word} {row}"
+
+
+def in_ascending_windows(read: Callable[[int, str], T], wanted: Iterable[tuple[int, str]]) -> Iterator[T]:
+    """Results in the order asked, read in the order of rows: in a stream, a step back is costly."""
+    remaining = iter(wanted)
+    while window := list(islice(remaining, _WINDOW)):
+        if window == (ascending := sorted(window)):
+            yield from (read(*each) for each in window)
+        else:
+            results = {each: read(*each) for each in ascending}
+            yield from (results[each] for each in window)
 
 
 def some_of(names: Iterable[object], limit: int = 3) -> str:

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
+from seensaid.base.storage import AnyPath
 from seensaid.data.formats.columns import CAPTION_COLUMNS, IMAGE_COLUMNS, match_column
 from seensaid.data.formats.text import read_lines
 from seensaid.data.image_files import is_image_name, is_url
@@ -34,7 +34,7 @@ class TableShape:
     """How well this separator explains the lines, the strongest sign first."""
 
 
-def find_shape(path: Path, options: ReadOptions) -> TableShape:
+def find_shape(path: AnyPath, options: ReadOptions) -> TableShape:
     lines = [line[: csv.field_size_limit()] for line in islice(read_lines(path), _HEAD_LINES)]
     return max((_shape(lines, separator, options) for separator in SEPARATORS), key=lambda s: s.evidence)
 

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import io
-import json
+import shutil
 import tarfile
+import tempfile
+import uuid
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import splitext
-from typing import Any
+from typing import IO, Any
 
-from seensaid.base.errors import InputError
-from seensaid.data.formats.columns import CAPTION_COLUMNS, Columns, cell, key_in, match_column
-from seensaid.data.formats.image_folder import caption_extensions, check_text_size
-from seensaid.data.formats.paths import is_hidden
-from seensaid.data.formats.records import Record, RecordSource
-from seensaid.data.formats.source import Edits, Pair, Slots, some_of
-from seensaid.data.formats.text import decode_text, parse_json
-from seensaid.data.image_files import is_image_name, oversize_fault
+from seensaid.base.progress import log
+from seensaid.base.storage import AnyPath
+from seensaid.data.formats.cells import Record
+from seensaid.data.formats.columns import CAPTION_COLUMNS, CHAT_COLUMNS, Columns, cell, match_column
+from seensaid.data.formats.companions import group_files, is_role
+from seensaid.data.formats.compression import is_compressed, open_to_read, open_to_write
+from seensaid.data.formats.records import RecordSource
+from seensaid.data.formats.side_cars import (
+    caption_extensions,
+    json_fields,
+    repeats_caption,
+    stray_captions,
+    with_field,
+)
+from seensaid.data.formats.source import Edits, Pair, Slots, in_ascending_windows, some_of
+from seensaid.data.formats.tar_file import TarIndex, resumed
+from seensaid.data.image_files import IMAGE_EXTENSIONS, composed, is_image_name, oversize_fault
 from seensaid.data.images import ImageFault
 from seensaid.data.options import ReadOptions
 
@@ -32,8 +43,10 @@ _NOT_A_FILE = -1
 @dataclass(frozen=True)
 class _Sample:
     image: tarfile.TarInfo
-    members: dict[str, tarfile.TarInfo]
-    """The others, by their lower-case extension."""
+    by_ending: dict[str, tarfile.TarInfo]
+    """The members of its key that are no images, by their lower-case extension."""
+    companions: list[str]
+    """The names of all its other members."""
 
 
 class WebDataset(RecordSource):
@@ -43,168 +56,215 @@ class WebDataset(RecordSource):
     row_word = "sample"
     extensions = (".tar",)
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: AnyPath, options: ReadOptions) -> None:
         super().__init__(path, options)
         self.embeds_images = True
-        self._text_extensions = caption_extensions(options)
+        self._text_extensions = tuple(caption_extensions(options))
         self._in_json = False
         self._offsets, self._sizes = array("q"), array("q")
+        self._identity = uuid.uuid4()
         self.captions_hint = (
             f"No image has a member of its name that ends in {' or '.join(self._text_extensions)}, "
             "or a caption in a .json. Name the extension or field with --caption-column."
         )
 
     def pairs(self) -> Iterator[Pair]:
-        with self._open() as tar:
-            samples = self._samples(tar)
-            self._find_captions(tar, samples)
+        with open_to_read(self.path) as file:
+            index = self._index(file)
+            samples, _ = self._samples(index)
+            self._find_captions(index, samples)
             for row, sample in enumerate(samples):
                 self._offsets.append(sample.image.offset_data)
                 self._sizes.append(sample.image.size if sample.image.isfile() else _NOT_A_FILE)
-                yield from self.pairs_of(row, self._record(tar, sample))
+                yield from (pairs := self.pairs_of(row, self._record(index, sample)))
+                if not pairs:
+                    self.rows_without_pairs.add(row)
 
-    def files(self) -> Iterator[Path]:
+    def files(self) -> Iterator[AnyPath]:
         yield self.path
 
+    def locate_images(self, sample_names: Sequence[str]) -> None:
+        """They are in the tar."""
+
     def read_images(self, wanted: Iterable[tuple[int, str]]) -> Iterator[bytes | ImageFault]:
-        with self.path.open("rb") as file:
-            for row, name in wanted:
-                file.seek(self._offsets[row])
+        with resumed(self.path, self._identity) as file:
+
+            def read(row: int, name: str) -> bytes | ImageFault:
                 if (size := self._sizes[row]) == _NOT_A_FILE:
-                    yield ImageFault.missing(f"{name} is a link; pack with --dereference --hard-dereference")
-                else:
-                    yield oversize_fault(size) or file.read(size)
+                    return ImageFault.missing(f"{name} is a link; pack with --dereference --hard-dereference")
+                file.seek(self._offsets[row])
+                return oversize_fault(size) or file.read(size)
+
+            yield from in_ascending_windows(read, wanted)
 
     def write(self, target: Path, edits: Edits) -> None:
         """A sample's members are written side by side, as the webdataset library needs."""
-        with self._open() as tar, tarfile.open(target, "w", encoding="utf-8") as out:
-            samples = self._samples(tar)
-            images_by_key = Counter(_stems(sample.image.name)[-1] for sample in samples)
+        with (
+            self._open_for_jumps() as file,
+            open_to_write(target) as packed,
+            tarfile.open(fileobj=packed, mode="w", encoding="utf-8") as out,
+        ):
+            index = self._index(file)
+            samples, unowned = self._samples(index)
+            owners = Counter(member.name for sample in samples for member in sample.by_ending.values())
             written: set[str] = set()
-            for row in edits.rows_between(0, len(samples)).tolist():
-                sample = samples[row]
-                changed = self._changed_members(tar, sample, edits.of_row(row))
-                for member in (sample.image, *(m for end, m in sample.members.items() if end not in changed)):
-                    if member.name not in written:
-                        out.addfile(member, tar.extractfile(member) if member.isfile() else None)
-                        written.add(member.name)
-                # Images with one key may share a caption, so an edited one goes under its image's full name.
-                key = _stems(sample.image.name)[-1]
-                stem = key if images_by_key[key] == 1 else sample.image.name
-                for extension, text in changed.items():
-                    member, data = tarfile.TarInfo(stem + extension), text.encode(errors="backslashreplace")
+
+            def copy(names: Iterable[str]) -> None:
+                for member in (index.members[name] for name in names if name not in written):
+                    out.addfile(member, index.tar.extractfile(member) if member.isfile() else None)
+                    written.add(member.name)
+
+            for row in sorted({*edits.rows_between(0, len(samples)).tolist(), *self.rows_without_pairs}):
+                sample, slots = samples[row], edits.of_row(row)
+                changed = self._changed_members(index, sample, slots) if slots else {}
+                replaced = {end: sample.by_ending[end].name for end in changed if end in sample.by_ending}
+                copy(
+                    name for name in (sample.image.name, *sample.companions) if name not in replaced.values()
+                )
+                for ending, text in changed.items():
+                    name = replaced.get(ending, splitext(sample.image.name)[0] + ending)
+                    # Images with one key may share a caption, so an edited one takes its image's full name.
+                    is_shared = (
+                        owners[name] > 1
+                        or name in written
+                        or (ending not in replaced and self._has_twin(index, sample))
+                    )
+                    member = tarfile.TarInfo(sample.image.name + ending if is_shared else name)
+                    data = text.encode(errors="backslashreplace")
                     member.size, member.mtime = len(data), sample.image.mtime
                     out.addfile(member, io.BytesIO(data))
+            stray = stray_captions(unowned, (*self._text_extensions, ".json"))
+            copy(name for name in unowned if name not in stray)
+        if stray:
+            log.warning("Left out of the copy of %s, having no image: %s", self.label, some_of(sorted(stray)))
 
     @contextmanager
-    def _open(self) -> Iterator[tarfile.TarFile]:
-        try:
-            with tarfile.open(self.path, "r:", encoding="utf-8") as tar:
-                tar.getmembers()
-                # tarfile takes a damaged or missing header for the end of the archive.
-                tar.fileobj.seek(tar.offset)
-                if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                    raise tarfile.ReadError("it is cut short or damaged")
-                yield tar
-        except (MemoryError, RecursionError) as error:  # tarfile trusts the size and number of headers
-            raise InputError(
-                f"{self.label} has headers too large for memory. Download it again, or pack smaller shards."
-            ) from error
-        except tarfile.TarError as error:
-            raise InputError(
-                f"{self.label} is not a whole tar ({error}). Download it again, or decompress it."
-            ) from error
+    def _open_for_jumps(self) -> Iterator[IO[bytes]]:
+        with open_to_read(self.path) as file:
+            if isinstance(self.path, Path) and not is_compressed(file):
+                yield file
+                return
+            with tempfile.TemporaryFile() as plain:
+                shutil.copyfileobj(file, plain, 2**20)
+                plain.seek(0)
+                yield plain
 
-    def _samples(self, tar: tarfile.TarFile) -> list[_Sample]:
-        members: dict[str, tarfile.TarInfo] = {}
-        for member in tar.getmembers():
-            if member.isdir() or is_hidden(member.name):
-                continue
-            if members.setdefault(member.name, member) is not member:
-                raise InputError(
-                    f"{self.label} has two members named {member.name}. Pack it with unique names."
-                )
-        images = {name: member for name, member in members.items() if self._is_image(name)}
-        by_stem: dict[str, dict[str, tarfile.TarInfo]] = {
-            stem: {} for name in images for stem in _stems(name)
-        }
-        orphans = []
-        for name, member in members.items():
-            if name in images or not member.isfile():
-                continue
-            if stem := next((stem for stem in _stems(name) if stem in by_stem), None):
-                by_stem[stem][name[len(stem) :].lower()] = member
-            else:
-                orphans.append(name)
-        if orphans:
-            self.notes.append(f"members of {self.path.name} with no image: {some_of(orphans)}")
-        return [
-            _Sample(image, {end: m for stem in reversed(_stems(name)) for end, m in by_stem[stem].items()})
-            for name, image in images.items()
+    def _index(self, file: IO[bytes]) -> TarIndex:
+        return TarIndex(file, self.label, (*self._text_extensions, ".json"))
+
+    def _samples(self, index: TarIndex) -> tuple[list[_Sample], list[str]]:
+        """Also the names of the members that belong to no image."""
+        images = [name for name in index.members if self._is_image(name)]
+        others = [
+            name for name, member in index.members.items() if member.isfile() and not self._is_image(name)
         ]
+        captioned, sharing = self._captioned(images, others)
+        grouping = group_files(
+            [name for name in images if name not in sharing], others, captioned, in_tar=True
+        )
+        by_stem: dict[str, dict[str, tarfile.TarInfo]] = {s: {} for name in images for s in _stems(name)}
+        for name in others:
+            if stem := next((stem for stem in _stems(name) if stem in by_stem), None):
+                by_stem[stem][composed(name)[len(stem) :].lower()] = index.members[name]
+        companions = defaultdict(list, grouping.companions)
+        for name, owner in sharing.items():
+            companions[owner].append(name)
+        samples = []
+        for name in grouping.images:
+            by_ending = {end: m for stem in reversed(_stems(name)) for end, m in by_stem[stem].items()}
+            of_its_key = (member.name for member in by_ending.values())
+            samples.append(
+                _Sample(index.members[name], by_ending, list(dict.fromkeys((*of_its_key, *companions[name]))))
+            )
+        owned = {name for sample in samples for name in sample.companions}
+        if unowned := [name for name in others if name not in owned]:
+            self.notes.append(f"members of {self.path.name} with no image: {some_of(unowned)}")
+        if endings := {
+            "." + name.rpartition("/")[2].partition(".")[2] for name in (*sharing, *grouping.conditioning)
+        }:
+            self.notes.append(
+                f"other images of a sample follow it, and are no pairs: {some_of(sorted(endings))}"
+            )
+        return samples, unowned
+
+    def _captioned(self, images: Sequence[str], others: Sequence[str]) -> tuple[set[str], dict[str, str]]:
+        """The images that have a caption, and by whom the rest of `0.input.png`, `0.target.png` are led."""
+        texts = [name for name in others if name.lower().endswith(self._text_extensions)] or [
+            name for name in others if name.lower().endswith(".json") and not is_role(splitext(name[:-5])[1])
+        ]
+        with_text = {composed(splitext(name)[0]) for name in texts}
+        captioned = {name for name in images if not with_text.isdisjoint(_stems(name)[:2])}
+        led = {_stems(name)[1] for name in captioned}
+        by_key = defaultdict(list)
+        for name in images:
+            if name not in captioned and (key := next((s for s in _stems(name) if s in with_text), None)):
+                by_key[key].append(name)
+        sharing: dict[str, str] = {}
+        for key, names in by_key.items():
+            if key not in led:
+                leader = min(names, key=lambda name: is_role(composed(name)[len(key) :]))
+                captioned.add(leader)
+                sharing |= {name: leader for name in names if name != leader}
+        return captioned, sharing
+
+    def _has_twin(self, index: TarIndex, sample: _Sample) -> bool:
+        stem = splitext(sample.image.name)[0]
+        return sum(stem + ending in index.members for ending in IMAGE_EXTENSIONS) > 1
 
     def _is_image(self, name: str) -> bool:
         named = self.options.image_column
         return name.lower().endswith("." + named.lower().lstrip(".")) if named else is_image_name(name)
 
-    def _find_captions(self, tar: tarfile.TarFile, samples: list[_Sample]) -> None:
+    def _find_captions(self, index: TarIndex, samples: list[_Sample]) -> None:
         field = "caption"
         named = self.options.caption_column
-        ends = [end for end in self._text_extensions if any(end in s.members for s in samples)]
+        ends = [end for end in self._text_extensions if any(end in s.by_ending for s in samples)]
         if ends and ends != [".json"]:
             self.notes.append(f"captions from members ending in {' and '.join(ends)}")
         else:
-            wanted = [named] if named and not ends else CAPTION_COLUMNS
-            fields = [name for sample in samples[:_SAMPLES_SEARCHED] for name in self._fields(tar, sample)]
+            wanted = [named] if named and not ends else (*CAPTION_COLUMNS, *CHAT_COLUMNS)
+            fields = [name for sample in samples[:_SAMPLES_SEARCHED] for name in self._fields(index, sample)]
             if found := match_column(fields, wanted):
                 field, self._in_json = found, True
                 self.notes.append(f"captions from the field {field!r} of the .json members")
         self.columns = Columns(image="image", caption=field, id="id")
 
-    def _record(self, tar: tarfile.TarFile, sample: _Sample) -> Record:
+    def _record(self, index: TarIndex, sample: _Sample) -> Record:
         if self._in_json:
-            caption = cell(self._fields(tar, sample), self.columns.caption)
+            caption = cell(self._fields(index, sample), self.columns.caption)
         else:
-            member = sample.members.get(self._text_extension(sample))
-            caption = self._text(tar, member).strip() if member else ""
+            member = sample.by_ending.get(self._text_extension(sample))
+            caption = index.text(member).strip() if member else ""
         name = sample.image.name
         key = splitext(name)[0].removeprefix("./")
         return {"image": f"{self.path.name}#{name}", "id": key, str(self.columns.caption): caption}
 
-    def _changed_members(self, tar: tarfile.TarFile, sample: _Sample, slots: Slots) -> dict[str, str]:
+    def _changed_members(self, index: TarIndex, sample: _Sample, slots: Slots) -> dict[str, str]:
         """New contents by extension."""
         field = str(self.columns.caption)
-        record = self._record(tar, sample)
-        old, new = record[field], self.recaptioned(record, slots).get(field, record[field])
-        changed: dict[str, str] = {}
+        record = self._record(index, sample)
+        old, new = record[field], self.structure_of(record).edited(record, slots)[0][field]
         if new == old:
-            return changed
-        if not self._in_json:
-            changed[self._text_extension(sample)] = new
-        fields = self._fields(tar, sample)
-        # img2dataset repeats the caption in the JSON, where the old one must not live on.
-        if self._in_json or str(cell(fields, field)).strip() == old:
-            changed[".json"] = json.dumps({**fields, key_in(fields, field): new}, ensure_ascii=False)
+            return {}
+        changed = {} if self._in_json else {self._text_extension(sample): new}
+        fields = self._fields(index, sample)
+        if self._in_json or repeats_caption(fields, old):
+            changed[".json"] = with_field(fields, field, new)
         return changed
 
     def _text_extension(self, sample: _Sample) -> str:
-        return next((end for end in self._text_extensions if end in sample.members), self._text_extensions[0])
+        return next(
+            (end for end in self._text_extensions if end in sample.by_ending), self._text_extensions[0]
+        )
 
-    def _fields(self, tar: tarfile.TarFile, sample: _Sample) -> dict[str, Any]:
-        member = sample.members.get(".json")
-        fields = parse_json(self._text(tar, member), f"{self.label}#{member.name}") if member else None
-        return fields if isinstance(fields, dict) else {}
-
-    def _text(self, tar: tarfile.TarFile, member: tarfile.TarInfo) -> str:
-        where = f"{self.label}#{member.name}"
-        check_text_size(member.size, where)
-        tar.fileobj.seek(member.offset_data)
-        return decode_text(tar.fileobj.read(member.size), where)
+    def _fields(self, index: TarIndex, sample: _Sample) -> dict[str, Any]:
+        member = sample.by_ending.get(".json")
+        return json_fields(index.text(member), f"{self.label}#{member.name}") if member else {}
 
 
 def _stems(name: str) -> list[str]:
     """`a/pier.1.jpg`, `a/pier.1`, `a/pier`. The format cuts at the first dot, and people at the last."""
-    stems = [name]
+    stems = [composed(name)]
     while (stem := splitext(stems[-1])[0]) != stems[-1]:
         stems.append(stem)
     return stems
