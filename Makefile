@@ -22,5 +22,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-extras: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[heif,java-scores,jxl,lint,test,test-storage,timm]"
+	$(BIN)/python -m pip install --editable ".[heif,java-scores,jxl,lint,ray,test,test-storage,timm]"
 	touch $@ .venv/installed

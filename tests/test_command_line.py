@@ -14,7 +14,11 @@ COMMANDS |= {f"train_{each.callback.__name__}": each.callback for each in cli.tr
 
 
 def test_the_public_functions_are_the_commands():
-    assert {name for name in seensaid.__all__ if name.islower()} == set(COMMANDS)
+    assert {name for name in seensaid.__all__ if name.islower()} == {
+        *COMMANDS,
+        "load_auditor",
+        "register_check",
+    }
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -23,6 +27,8 @@ def test_a_command_has_the_arguments_of_its_function(name):
         inspect.signature(each).parameters for each in (COMMANDS[name], getattr(seensaid, name))
     )
     assert set(flags) - {"as_json", "rows"} == set(arguments)
+    if name == "audit":  # Only a program can use an audit that has no folder.
+        arguments = {n: each for n, each in arguments.items() if n != "out"}
     assert all(str(flags[n].default or "") == str(each.default or "") for n, each in arguments.items())
 
 

@@ -134,7 +134,7 @@ def test_a_large_set_caches_only_its_sample_and_resumes(old, backbone, tmp_path,
     written, write = [], Parts.write
 
     def stop_once(self, number, *rest):
-        written.append(number)
+        written.append(int(number))
         if written == [0, 1, 2]:
             raise KeyboardInterrupt
         write(self, number, *rest)

@@ -4,25 +4,31 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from seensaid.auditing.context import Context
 from seensaid.auditing.engines.local import audit_locally
+from seensaid.auditing.engines.ray import RayAudit
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.pipeline import Pipeline, Result
 from seensaid.auditing.registry import all_issues
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.base import defaults
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
+from seensaid.base.files import Location, StrPath, remove, work_folder
+from seensaid.base.ray_session import Engine, connected
+from seensaid.base.storage import AnyPath, RemotePath, as_path
 from seensaid.base.team import current_team
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
+from seensaid.data.shards import list_shards
 from seensaid.features import Encoder, search
-from seensaid.findings.folder import AUDIT_FILES, STATE_FOLDER, Audit
+from seensaid.findings.folder import AUDIT_FILES, FINDINGS_FOLDER, STATE_FOLDER, Audit
+from seensaid.findings.parquet import holds_only_parts
 from seensaid.findings.summary import AuditFacts, DatasetSource, wilson_interval
-from seensaid.reviewing.writing import write_audit
+from seensaid.reviewing.writing import write_audit, write_sharded_audit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +56,7 @@ class Hardware:
         return self.context(replace(options, tagger=tagger or options.tagger), encoder)
 
 
-def restore(audit: StrPath, hardware: Hardware, backbone: str | None) -> Pipeline:
+def restore(audit: Location, hardware: Hardware, backbone: str | None) -> Pipeline:
     saved = _saved_in(audit)
     return saved.restore(hardware.context_of(saved, backbone))
 
@@ -60,17 +66,21 @@ class AuditRun:
     data: DataSource
     reading: ReadOptions
     sample: int | None
-    like: StrPath | None
+    like: AnyPath | None
     against: DataSource | None
     against_reading: ReadOptions
     options: CheckOptions
     backbone: str
     precision: str
     hardware: Hardware
+    engine: Engine
 
-    def write(self, out: Path) -> Audit:
+    def write(self, out: AnyPath) -> Audit:
         SavedPipeline.refuse_replacing_other(out / STATE_FOLDER)
         like = None if self.like is None else self._same_options(_saved_in(self.like))
+        return self._on_ray(out, like) if self.engine.is_ray else self._here(out, like)
+
+    def _here(self, out: AnyPath, like: SavedPipeline | None) -> Audit:
         dataset = whole = read_dataset(self.data, self.reading)
         whole.require_captions()
         refuse_overwriting(whole, *(out / name for name in AUDIT_FILES))
@@ -88,6 +98,49 @@ class AuditRun:
                 write_audit(out, dataset, result.findings, facts, SavedPipeline.of(result.pipeline).files)
         current_team().wait()
         return Audit.open(out)
+
+    def _on_ray(self, out: AnyPath, like: SavedPipeline | None) -> Audit:
+        source = _source(self.data, self.reading)
+        if source["path"] is None or self.sample is not None or current_team().size > 1:
+            raise InputError(
+                "--engine ray audits whole datasets in files, with no --sample or torchrun. Leave it out."
+            )
+        if (out / FINDINGS_FOLDER).exists() and not holds_only_parts(out / FINDINGS_FOLDER):
+            raise InputError(
+                f"{out / FINDINGS_FOLDER} is not an audit's, and would be replaced. Choose another --out."
+            )
+        shards = list_shards(self.data, self.reading)
+        if not shards.is_sharded:
+            refuse_overwriting(shards.shards[0].read(), *(out / name for name in AUDIT_FILES))
+        names = [shard.name for shard in shards.shards]
+        identity = [
+            source,
+            names,
+            self.options,
+            self.backbone,
+            self.precision,
+            like and like.digest(),
+            str(self.against),
+            self.against_reading,
+        ]
+        with connected(self.engine.ray_address) as ray:
+            job = RayAudit(
+                ray=ray,
+                shards=shards,
+                work=work_folder(out, "parts", identity),
+                fitting_context=partial(self._context, like),
+                scoring_context=self._context_of,
+                wants_gpu=self.hardware.device != "cpu",
+                seed=self.options.seed,
+            )
+            done = job.run(like, needs_fit=self.against is not None)
+            facts = self._facts(done.result, sum(done.outline.shard_pairs), fingerprint="", is_sample=False)
+            state = SavedPipeline.of(done.result.pipeline).files
+            audit = write_sharded_audit(
+                out, done.outline, done.result.findings, facts, state, job.read_images
+            )
+        remove(job.work)
+        return audit
 
     def _same_options(self, like: SavedPipeline) -> SavedPipeline:
         """An option may be left out, or repeated from the earlier audit."""
@@ -119,14 +172,16 @@ class AuditRun:
             )
             context = hardware.context(self.options, encoder)
         else:
-            context = hardware.context_of(
-                like, None if self.backbone == defaults.BACKBONE else self.backbone, self.options.tagger
-            )
+            context = self._context_of(like)
         return (
             context
             if other is None
             else replace(context, against=context.encoder.images(other, grid=False, measured=True))
         )
+
+    def _context_of(self, saved: SavedPipeline) -> Context:
+        moved = None if self.backbone == defaults.BACKBONE else self.backbone
+        return self.hardware.context_of(saved, moved, self.options.tagger)
 
     def _read_against(self, other: DataSource) -> Dataset:
         """The other set is read as `data` is, or else without the flags that only `data` needed."""
@@ -164,18 +219,20 @@ class AuditRun:
         )
 
 
-def _saved_in(audit: StrPath) -> SavedPipeline:
+def _saved_in(audit: Location) -> SavedPipeline:
     return SavedPipeline.read(Audit.open(audit).folder / STATE_FOLDER)
 
 
 def _source(data: DataSource, reading: ReadOptions) -> DatasetSource:
-    def absolute(path: StrPath) -> str:
-        return str(Path(path).expanduser().absolute())
+    def absolute(path: Location) -> str:
+        return str(as_path(path).absolute())  # without a URL's credentials
 
     path: str | list[str] | None = None
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike | RemotePath):
         path = absolute(data)
-    elif isinstance(data, list | tuple) and all(isinstance(each, str | os.PathLike) for each in data):
+    elif isinstance(data, list | tuple) and all(
+        isinstance(each, str | os.PathLike | RemotePath) for each in data
+    ):
         path = [absolute(each) for each in data]
     return {
         "path": path,

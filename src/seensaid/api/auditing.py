@@ -16,6 +16,7 @@ from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath, refuse_existing
+from seensaid.base.ray_session import Engine
 from seensaid.base.storage import as_path
 from seensaid.base.team import current_team, together
 from seensaid.data import DataSource, ReadOptions
@@ -45,6 +46,8 @@ def audit(
     image_column: str | None = None,
     caption_column: str | None = None,
     against_split: str | None = None,
+    engine: str = "local",
+    ray_address: str | None = None,
 ) -> Audit:
     """Find mismatched pairs, wrong words and what is left unsaid, and write the results in the folder `out`.
 
@@ -54,6 +57,8 @@ def audit(
 
     A `tagger` adds its evidence on words. `thorough` gives more words a second look, and `pairs_only` skips
     them. `sample` audits that many random pairs, to estimate the noisy share. `keep` is never blamed.
+
+    With `engine="ray"`, actors score the shards: of the cluster at `ray_address`, or of a new local one.
     """
     require_range("sample", 2 if sample is None else sample, 2)
     if against is None and against_split is not None and split is None:
@@ -65,7 +70,7 @@ def audit(
         data=data,
         reading=reading,
         sample=sample,
-        like=like.folder if isinstance(like, Audit) else like,
+        like=None if like is None else like.folder if isinstance(like, Audit) else as_path(like),
         against=data if against is None and against_split is not None else against,
         against_reading=replace(reading, split=against_split),
         options=CheckOptions(
@@ -78,6 +83,7 @@ def audit(
         backbone=backbone,
         precision=precision,
         hardware=Hardware(device=device, cache=cache),
+        engine=Engine(engine, ray_address),
     )
     if out is None:
         return _audit_in_temporary_folder(run)

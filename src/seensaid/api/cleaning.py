@@ -6,11 +6,15 @@ from collections.abc import Iterable
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location
+from seensaid.base.progress import log
+from seensaid.base.ray_session import Engine, connected
 from seensaid.base.storage import as_path
+from seensaid.cleaning.on_ray import clean_on_ray
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.outputs import Outputs
 from seensaid.cleaning.run import Cleaning, clean_dataset
 from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.data.shards import list_shards
 from seensaid.findings.folder import Audit
 
 
@@ -35,6 +39,8 @@ def clean(
     image_column: str | None = None,
     caption_column: str | None = None,
     overwrite: bool = False,
+    engine: str = "local",
+    ray_address: str | None = None,
 ) -> Cleaning:
     """Write `data` to `out`, in its own format, without its mismatched and faulty pairs.
 
@@ -46,7 +52,7 @@ def clean(
     and `append_unsaid` adds what is not named and is seen with a probability of `min_seen` (0.8) or more.
 
     With `ids_only`, `out` is a list of the kept ids. `changes` names a CSV file for the list of changes.
-    A `dry_run` writes nothing, and needs no `out`.
+    A `dry_run` writes nothing, and needs no `out`. With `engine="ray"`, actors rewrite the shards.
     """
     names = (drop if isinstance(drop, str) else ",".join(drop)).replace(",", " ").split()
     options = CleanOptions(
@@ -66,4 +72,12 @@ def clean(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
     decisions_file = None if decisions is None else as_path(decisions)
+    if Engine(engine, ray_address).is_ray:
+        shards = list_shards(data, reading)
+        if shards.is_sharded and "shard_pairs" in audit.summary["dataset"] and not (ids_only or dry_run):
+            with connected(ray_address) as ray:
+                return clean_on_ray(ray, shards, audit, decisions_file, options, outputs)
+        log.info(
+            "Running here: Ray only rewrites shards, and needs an audit that is newer than seensaid 0.1."
+        )
     return clean_dataset(read_dataset(data, reading), audit, decisions_file, options, outputs)

@@ -4,64 +4,89 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
-from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
 from seensaid.auditing.results import ScoredPart
 from seensaid.base.files import atomic
+from seensaid.base.storage import AnyPath
 from seensaid.findings.record import Finding
+
+_FILES_OPEN = 64
+
+
+class Collected(NamedTuple):
+    findings: Iterator[Finding]
+    """Of all pairs, in the dataset's order."""
+    usable: np.ndarray
+    """The positions of the pairs that reached the checks, ascending."""
+    gathered: Mapping[str, np.ndarray]
+    """The columns of those that `reduce` needs."""
 
 
 class Parts:
     """Each is a file of findings, and a file of arrays that is written last and marks it as finished."""
 
-    def __init__(self, folder: Path, batches: Sequence[np.ndarray]) -> None:
-        self._folder, self._batches = folder, batches
+    def __init__(self, folder: AnyPath) -> None:
+        self._folder = folder
 
-    def is_finished(self, number: int) -> bool:
-        return self._arrays(number).exists()
+    def is_finished(self, name: str) -> bool:
+        return self._arrays(name).exists()
 
-    def write(self, number: int, part: ScoredPart, gathers: Sequence[str]) -> None:
+    def write(self, name: str, positions: np.ndarray, part: ScoredPart, gathers: Sequence[str]) -> None:
+        """`positions` are those of the part's pairs in their shard."""
         lines = [json.dumps(finding, allow_nan=False).encode() + b"\n" for finding in part.findings()]
-        with atomic(self._lines(number)) as scratch:
+        with atomic(self._lines(name)) as scratch:
             scratch.write_bytes(b"".join(lines))
         offsets = np.cumsum([0, *map(len, lines[:-1])])
-        with atomic(self._arrays(number)) as scratch:
-            arrays = {"$offsets": offsets, "$usable": part.usable, **part.gathered(gathers)}
-            scratch.write_bytes(safetensors.numpy.save(arrays))
+        arrays = {"$positions": positions, "$offsets": offsets, "$usable": positions[part.usable]}
+        with atomic(self._arrays(name)) as scratch:
+            scratch.write_bytes(safetensors.numpy.save(arrays | part.gathered(gathers)))
 
-    def gathered(self) -> tuple[np.ndarray, Mapping[str, np.ndarray]]:
-        """The positions of the usable pairs in the dataset, ascending, and the gathered columns of those."""
-        positions = [batch[self._read(number)["$usable"]] for number, batch in enumerate(self._batches)]
-        usable = np.sort(np.concatenate(positions))
-        columns: dict[str, np.ndarray] = {}
-        for number, some in enumerate(positions):
-            for name, values in self._read(number).items():
-                if not name.startswith("$"):
-                    if name not in columns:
-                        columns[name] = np.zeros((len(usable), *values.shape[1:]), values.dtype)
-                    columns[name][np.searchsorted(usable, some)] = values
-        return usable, columns
+    def collect(self, starts: Mapping[str, int], pairs: int) -> Collected:
+        """`starts` gives each part's name, and the position in the dataset at which its shard begins."""
+        parts, offsets, is_usable = (
+            np.zeros(pairs, np.int32),
+            np.zeros(pairs, np.int64),
+            np.zeros(pairs, bool),
+        )
+        for number, (name, start) in enumerate(starts.items()):
+            arrays = self._read(name)
+            parts[start + arrays["$positions"]] = number
+            offsets[start + arrays["$positions"]] = arrays["$offsets"]
+            is_usable[start + arrays["$usable"]] = True
+        usable, gathered = np.flatnonzero(is_usable), dict[str, np.ndarray]()
+        for name, start in starts.items():
+            arrays = self._read(name)
+            for column, values in arrays.items():
+                if not column.startswith("$"):
+                    if column not in gathered:
+                        gathered[column] = np.zeros((len(usable), *values.shape[1:]), values.dtype)
+                    gathered[column][np.searchsorted(usable, start + arrays["$usable"])] = values
+        return Collected(self._findings(list(starts), parts, offsets), usable, gathered)
 
-    def findings(self) -> Iterator[Finding]:
-        """In the dataset's order."""
-        parts, offsets = np.zeros((2, sum(map(len, self._batches))), np.int64)
-        for number, batch in enumerate(self._batches):
-            parts[batch], offsets[batch] = number, self._read(number)["$offsets"]
-        for number, positions in groupby(range(len(parts)), key=parts.__getitem__):
-            with self._lines(number).open("rb") as lines:
-                for position in positions:
-                    lines.seek(offsets[position])
-                    yield json.loads(lines.readline())
+    def _findings(self, names: Sequence[str], parts: np.ndarray, offsets: np.ndarray) -> Iterator[Finding]:
+        # A part's lines are in the dataset's order, so a file that is still open is at the right one.
+        files: dict[int, IO[bytes]] = {}
+        try:
+            for part, offset in zip(parts, offsets, strict=True):
+                if part not in files:
+                    if len(files) == _FILES_OPEN:
+                        files.pop(next(iter(files))).close()
+                    files[part] = self._lines(names[part]).open("rb")
+                    files[part].seek(int(offset))
+                yield json.loads(files[part].readline())
+        finally:
+            for file in files.values():
+                file.close()
 
-    def _read(self, number: int) -> dict[str, np.ndarray]:
-        return safetensors.numpy.load(self._arrays(number).read_bytes())
+    def _read(self, name: str) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load(self._arrays(name).read_bytes())
 
-    def _lines(self, number: int) -> Path:
-        return self._folder / f"{number}.jsonl"
+    def _lines(self, name: str) -> AnyPath:
+        return self._folder / f"{name}.jsonl"
 
-    def _arrays(self, number: int) -> Path:
-        return self._folder / f"{number}.safetensors"
+    def _arrays(self, name: str) -> AnyPath:
+        return self._folder / f"{name}.safetensors"

@@ -20,6 +20,8 @@ from seensaid.auditing.pipeline import Pipeline
 from seensaid.auditing.registry import all_checks
 from seensaid.auditing.state import decode_state, encode_state
 from seensaid.base.errors import InputError
+from seensaid.base.files import UNFINISHED
+from seensaid.base.storage import AnyPath
 from seensaid.features import Signature
 
 VERSION = 1
@@ -56,8 +58,8 @@ class SavedPipeline:
         return cls(files)
 
     @classmethod
-    def read(cls, folder: Path) -> SavedPipeline:
-        if not (folder / _DESCRIPTION).is_file():
+    def read(cls, folder: AnyPath) -> SavedPipeline:
+        if not cls.is_in(folder):
             raise InputError(
                 f"{folder.parent} holds no fitted state: it is no audit, or one from seensaid 0.1. "
                 "Run audit on its dataset again."
@@ -66,8 +68,16 @@ class SavedPipeline:
         return cls({path.name: path.read_bytes() for path in files}, str(folder))
 
     @staticmethod
-    def refuse_replacing_other(folder: Path) -> None:
-        if folder.exists() and not (folder / _DESCRIPTION).is_file():
+    def is_in(folder: AnyPath) -> bool:
+        return (folder / _DESCRIPTION).is_file() and not (folder / UNFINISHED).exists()
+
+    @staticmethod
+    def refuse_replacing_other(folder: AnyPath) -> None:
+        if (
+            folder.exists()
+            and not (folder / _DESCRIPTION).is_file()
+            and not (folder.parent / UNFINISHED).exists()
+        ):
             raise InputError(
                 f"{folder} is not an audit's, and would be replaced. Move it, or choose another --out."
             )

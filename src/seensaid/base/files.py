@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shutil
@@ -66,6 +67,33 @@ def staging(path: AnyPath) -> Iterator[AnyPath]:
     finally:
         with suppress(OSError):  # the next run clears it
             _remove_remote(staged)
+
+
+def work_folder(out: AnyPath, kind: str, identity: object) -> AnyPath:
+    """A folder beside `out` that outlives a stopped run. Those of another `identity` are removed."""
+    out = out.resolve()
+    prefix = f"{_SCRATCH}{out.name}-{kind}-"
+    folder = out.with_name(prefix + hashlib.sha256(repr(identity).encode()).hexdigest()[:16])
+    others = out.parent.iterdir() if out.parent.is_dir() else ()
+    remove(*(each for each in others if each.name[:-16] == prefix and each.name != folder.name))
+    return folder
+
+
+def publish(staged: AnyPath, path: AnyPath) -> None:
+    """Make a finished folder from `work_folder` the output at `path`."""
+    if isinstance(staged, RemotePath) and isinstance(path, RemotePath):
+        _publish(staged, path)
+    elif isinstance(staged, Path):
+        with atomic(path) as scratch:
+            staged.rename(scratch)
+
+
+def remove(*paths: AnyPath) -> None:
+    for path in paths:
+        if isinstance(path, Path):
+            _remove(path)
+        else:
+            _remove_remote(path)
 
 
 def require_writable(path: AnyPath) -> None:

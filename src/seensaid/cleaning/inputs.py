@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,11 +33,11 @@ def require_audit_of(dataset: Dataset, audit: Audit) -> None:
         )
 
 
-def findings_on(dataset: Dataset, audit: Audit) -> Iterator[Finding]:
-    """The audit's findings. Once they are all read, it stops if an image has changed since the audit."""
+def findings_on(dataset: Dataset, audit: Audit, part: Iterable[Finding] | None = None) -> Iterator[Finding]:
+    """The audit's findings, or a shard's `part` of them. At the end, it stops if an image has changed."""
     rows, images = dataset.rows(), _ImageComparison(dataset)
     with progress("Comparing images with the audit", len(dataset)) as advance:
-        for position, finding in enumerate(audit.findings()):
+        for position, finding in enumerate(audit.findings() if part is None else part):
             # Pairs are dropped by position, so a findings file that was sorted or edited must not pass.
             if next(rows, None) != {key: finding.get(key) for key in ("id", "image", "caption")}:
                 raise InputError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from seensaid.base.storage import AnyPath, as_path, is_within, relative_name
 from seensaid.cleaning.changes import Change, write_changes
 from seensaid.data import Dataset, check_destination, refuse_overwriting, write_dataset
 from seensaid.data.image_files import is_image_name
+from seensaid.data.shards import Shards
 from seensaid.data.writing import copy_is_folder
 
 
@@ -40,6 +41,25 @@ class Outputs:
         if self.changes is not None:
             self._check(as_path(self.changes), dataset, inputs, is_copy=False)
 
+    def check_shards(self, shards: Shards, inputs: list[AnyPath]) -> None:
+        """As `check`, for a copy of shards that have not been opened."""
+        assert self.out is not None
+        out, changes = as_path(self.out), None if self.changes is None else as_path(self.changes)
+        shards.check_destination(out)
+        if changes and (shards.holds(changes) or changes.is_dir() or is_image_name(changes.name)):
+            raise InputError(
+                f"Writing {changes} would replace a folder, or change {shards.label}. Choose another path."
+            )
+        for path in (out, changes) if changes else (out,):
+            _refuse_replacing(path, inputs)
+            refuse_existing(path, self.overwrite)
+            inputs = [*inputs, path]
+
+    def write_changes(self, changes: Iterable[Change], staged: AnyPath) -> None:
+        """`staged` is where the copy lies until it is finished."""
+        if self.changes is not None and self.out is not None:
+            write_changes(_staged_with(as_path(self.changes), as_path(self.out), staged), changes)
+
     def write(self, dataset: Dataset, keep: np.ndarray, changes: Mapping[int, Change]) -> None:
         """`keep` and the keys of `changes` are positions in the dataset."""
         if self.out is None or self.dry_run:
@@ -51,14 +71,11 @@ class Outputs:
                 _write_ids(staged, dataset.pair_ids.take(keep).to_pylist())
             else:
                 _write_copy(staged, dataset, keep, changes)
-            if self.changes is not None:
-                write_changes(_staged_with(as_path(self.changes), out, staged), changes.values())
+            self.write_changes(changes.values(), staged)
 
     def _check(self, path: AnyPath, dataset: Dataset, inputs: list[AnyPath], *, is_copy: bool) -> None:
         target = path.resolve()
-        for other in inputs:
-            if is_within(other.resolve(), target):
-                raise InputError(f"Writing {path} would replace {other}. Choose another path.")
+        _refuse_replacing(path, inputs)
         if is_copy:
             check_destination(dataset, path)
         elif path.is_dir():
@@ -68,6 +85,12 @@ class Outputs:
         if is_image_name(target.name) or (not is_copy and _is_inside(dataset, target)):
             raise InputError(f"Writing {path} would change {dataset.label} itself. Choose a path outside it.")
         refuse_existing(path, self.overwrite or self.dry_run)
+
+
+def _refuse_replacing(path: AnyPath, inputs: list[AnyPath]) -> None:
+    for other in inputs:
+        if is_within(other.resolve(), path.resolve()):
+            raise InputError(f"Writing {path} would replace {other}. Choose another path.")
 
 
 def _is_inside(dataset: Dataset, file: AnyPath) -> bool:

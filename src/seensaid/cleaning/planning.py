@@ -12,7 +12,6 @@ from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.rules import Rank, Rules
-from seensaid.data import Dataset
 from seensaid.findings.decisions import Decision
 from seensaid.findings.folder import Audit
 from seensaid.findings.issues import DUPLICATE
@@ -20,11 +19,11 @@ from seensaid.findings.record import Finding
 
 
 def plan_rules(
-    dataset: Dataset, audit: Audit, options: CleanOptions, decisions: Mapping[str, Decision]
+    is_tag_list: bool, audit: Audit, options: CleanOptions, decisions: Mapping[str, Decision]
 ) -> Rules:
     _require_support(audit, options)
     rules = Rules(
-        issue_types=audit.issue_types, is_tag_list=dataset.is_tag_list, options=options, decisions=decisions
+        issue_types=audit.issue_types, is_tag_list=is_tag_list, options=options, decisions=decisions
     )
     if DUPLICATE in options.drop:
         rules = replace(rules, stand_ins=_stand_ins(audit, rules))

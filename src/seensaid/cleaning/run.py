@@ -33,7 +33,7 @@ def clean_dataset(
     require_audit_of(dataset, audit)
     decided = {} if decisions is None else decisions_on(dataset, audit, decisions)
     outputs.check(dataset, [audit.folder / name for name in AUDIT_FILES] + ([decisions] if decisions else []))
-    rules = plan_rules(dataset, audit, options, decided)
+    rules = plan_rules(dataset.is_tag_list, audit, options, decided)
     changes = {
         position: change
         for position, change in enumerate(map(rules.change, findings_on(dataset, audit)))

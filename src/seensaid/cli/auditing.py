@@ -40,6 +40,8 @@ def audit(
     split: options.Split = None,
     image_column: options.ImageColumn = None,
     caption_column: options.CaptionColumn = None,
+    engine: options.Engine = "local",
+    ray_address: options.RayAddress = None,
 ) -> None:
     """Find mismatched pairs, wrong words and what is left unsaid."""
     result = seensaid.audit(
@@ -59,6 +61,8 @@ def audit(
         cache=cache,
         seed=seed,
         overwrite=overwrite,
+        engine=engine,
+        ray_address=ray_address,
         images=images,
         split=split,
         image_column=image_column,

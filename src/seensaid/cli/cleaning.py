@@ -51,6 +51,8 @@ def clean(
     image_column: options.ImageColumn = None,
     caption_column: options.CaptionColumn = None,
     overwrite: options.Overwrite = False,
+    engine: options.Engine = "local",
+    ray_address: options.RayAddress = None,
 ) -> None:
     """Write a copy of a dataset without its mismatched and faulty pairs, and repair captions."""
     from seensaid.api import cleaning
@@ -75,6 +77,8 @@ def clean(
         image_column=image_column,
         caption_column=caption_column,
         overwrite=overwrite,
+        engine=engine,
+        ray_address=ray_address,
     )
     if changes is None or dry_run:
         _print_changes(result)

@@ -27,3 +27,7 @@ Precision = Annotated[
 Objects = Annotated[
     Path | None, Option(help="The images' true objects: a COCO instances file, or JSON Lines.")
 ]
+Engine = Annotated[str, Option(help="local, or ray to spread the shards over a cluster.")]
+RayAddress = Annotated[
+    str | None, Option(help="The Ray cluster to use. [default: a new one on this machine]")
+]

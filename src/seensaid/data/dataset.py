@@ -135,16 +135,41 @@ class Dataset:
 
     def fingerprint(self) -> str:
         """A hash of the pair ids, image names and captions. Moving the dataset does not change it."""
-        digest = hashlib.sha256()
+        fingerprint = Fingerprint()
         for batch in self._batches():
-            digest.update(json.dumps(batch).encode())
-        return digest.hexdigest()
+            fingerprint.add_batch(batch)
+        return fingerprint.hexdigest()
 
     def _batches(self) -> Iterator[list[list[str]]]:
         for start in range(0, len(self), _BATCH):
             part = slice(start, start + _BATCH)
             names = self.image_names.take(self.image_index[part])
             yield [column.to_pylist() for column in (self.pair_ids[part], names, self.captions[part])]
+
+
+class Fingerprint:
+    """`Dataset.fingerprint`, of pairs that arrive one at a time."""
+
+    def __init__(self) -> None:
+        self._digest = hashlib.sha256()
+        self._pending: list[tuple[str, str, str]] = []
+
+    def add(self, pair_id: str, image: str, caption: str) -> None:
+        self._pending.append((pair_id, image, caption))
+        if len(self._pending) == _BATCH:
+            self._flush()
+
+    def add_batch(self, columns: Sequence[Sequence[str]]) -> None:
+        self._digest.update(json.dumps(columns).encode())
+
+    def hexdigest(self) -> str:
+        self._flush()
+        return self._digest.hexdigest()
+
+    def _flush(self) -> None:
+        if self._pending:
+            self.add_batch(list(zip(*self._pending, strict=True)))
+        self._pending = []
 
 
 def spread(count: int, at_most: int) -> np.ndarray:

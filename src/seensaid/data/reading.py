@@ -141,11 +141,11 @@ def _assemble(layout: Layout, table: pa.Table) -> Dataset:
     notes += _missing_decoder_notes(names)
     return Dataset(
         has_own_ids=_identifies(own_ids),
-        pair_ids=_ids_or_positions(own_ids),
+        pair_ids=ids_or_positions(own_ids),
         captions=table["caption"].combine_chunks(),
         tags=None if table["tags"].null_count or not len(table) else table["tags"].combine_chunks(),
         image_index=image_index,
-        image_ids=_ids_or_positions(image_ids),
+        image_ids=ids_or_positions(image_ids),
         image_names=names.take(first_pairs),
         notes=tuple(notes),
         layout=layout,
@@ -165,5 +165,5 @@ def _identifies(ids: pa.Array) -> bool:
     return not ids.null_count and len(ids.unique()) == len(ids)
 
 
-def _ids_or_positions(ids: pa.Array) -> pa.Array:
+def ids_or_positions(ids: pa.Array) -> pa.Array:
     return ids if _identifies(ids) else pa.array(np.arange(len(ids))).cast(_TEXT)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from seensaid.base.files import atomic, require_writable
-from seensaid.base.storage import AnyPath
+from seensaid.base.storage import AnyPath, is_within
 from seensaid.data.dataset import Dataset
 from seensaid.data.formats.layout import ShardSet, find_layout
 from seensaid.data.formats.source import Edits
+from seensaid.data.images import ImageFault
 from seensaid.data.options import DEFAULT_OPTIONS, ReadOptions
 from seensaid.data.other_files import copy_other_files
 from seensaid.data.reading import DataSource, read_dataset, read_layout, reporting_bad_files
@@ -39,6 +40,13 @@ class Shard:
         with reporting_bad_files(self._data.label):
             return read_layout(self._data.open(), may_be_empty=True)
 
+    def read_images(self, names: Sequence[str]) -> dict[str, bytes | ImageFault]:
+        dataset = self.read()
+        images = np.flatnonzero(np.isin(dataset.image_names.to_pylist(), names))
+        return dict(
+            zip(dataset.image_names.take(images).to_pylist(), dataset.read_images(images), strict=True)
+        )
+
     def write(
         self, dataset: Dataset, out: AnyPath, *, keep: np.ndarray | None, captions: Mapping[int, str] | None
     ) -> None:
@@ -61,6 +69,14 @@ class Shards:
     label: str
     shards: list[Shard]
     _set: ShardSet | None = field(repr=False)
+
+    @property
+    def is_sharded(self) -> bool:
+        return self._set is not None
+
+    def holds(self, path: AnyPath) -> bool:
+        """Whether `path` lies in the shards' folder."""
+        return self._set is not None and is_within(path.resolve(), self._set.folder.resolve())
 
     def check_destination(self, out: AnyPath) -> None:
         """Call before any shard is written. A dataset that is not in shards is checked as it is written."""

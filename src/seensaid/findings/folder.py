@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     import pandas
 
 FINDINGS_FILE = "findings.jsonl"
+FINDINGS_FOLDER = "findings"
+"""Holds Parquet files, and stands in place of `FINDINGS_FILE` after a run on Ray."""
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 STATE_FOLDER = "state"
-AUDIT_FILES = (FINDINGS_FILE, SUMMARY_FILE, REPORT_FILE, STATE_FOLDER)
+AUDIT_FILES = (FINDINGS_FILE, FINDINGS_FOLDER, SUMMARY_FILE, REPORT_FILE, STATE_FOLDER)
 
 _FIELDS = list(Finding.__annotations__)
 
@@ -49,7 +51,9 @@ class Audit:
     def open(cls, folder: Location) -> Audit:
         folder = as_path(folder)
         for name in (SUMMARY_FILE, FINDINGS_FILE):
-            if not (folder / name).is_file():
+            if not (folder / name).is_file() and (
+                name == SUMMARY_FILE or not (folder / FINDINGS_FOLDER).is_dir()
+            ):
                 raise InputError(
                     f"{folder} is not a finished audit: it holds no {name}. "
                     "Give the folder that audit wrote, or run audit again."
@@ -76,19 +80,20 @@ class Audit:
 
     def findings(self) -> Iterator[Finding]:
         """One for each audited pair, in the dataset's order, read as they are needed."""
-        path, number = self.folder / FINDINGS_FILE, 0
-        with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    finding = json.loads(line)
-                except ValueError as error:
-                    raise InputError(f"{path}, line {number} is not valid JSON. Run audit again.") from error
-                if not isinstance(finding, dict) or not finding.keys() >= Finding.__required_keys__:
-                    raise InputError(f"{path}, line {number} is not a finding. Run audit again.")
-                yield cast(Finding, finding)
-        if number != self.summary["pairs"]:
+        path, count = self.folder / FINDINGS_FILE, 0
+        if path.is_file():
+            findings, unit = _read_lines(path), "lines"
+        else:
+            from seensaid.findings.parquet import read_parts
+
+            path = self.folder / FINDINGS_FOLDER
+            findings, unit = read_parts(path), "rows"
+        for finding in findings:
+            count += 1
+            yield finding
+        if count != self.summary["pairs"]:
             raise InputError(
-                f"{path} has {number:,} lines for {self.summary['pairs']:,} audited pairs. Run audit again."
+                f"{path} has {count:,} {unit} for {self.summary['pairs']:,} audited pairs. Run audit again."
             )
 
     def to_dataframe(self, data: object = None) -> pandas.DataFrame:
@@ -124,6 +129,18 @@ class Audit:
 
     def _repr_html_(self) -> str:
         return summary_html(self.summary)
+
+
+def _read_lines(path: AnyPath) -> Iterator[Finding]:
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                finding = json.loads(line)
+            except ValueError as error:
+                raise InputError(f"{path}, line {number} is not valid JSON. Run audit again.") from error
+            if not isinstance(finding, dict) or not finding.keys() >= Finding.__required_keys__:
+                raise InputError(f"{path}, line {number} is not a finding. Run audit again.")
+            yield cast(Finding, finding)
 
 
 def read_versioned(path: AnyPath, kind: str, version: int) -> dict[str, Any]:

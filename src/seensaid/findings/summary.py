@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, TypedDict
 
+import numpy as np
+
 from seensaid.data import Dataset
 from seensaid.findings.issues import ISSUES, Issue
 from seensaid.findings.record import Finding, flags, omissions, wrong_words
@@ -29,6 +31,22 @@ class DatasetSource(TypedDict):
     caption_column: str | None
     working_folder: str
     """Image names may be relative to it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOutline:
+    label: str
+    format: str
+    is_tag_list: bool
+    shard_pairs: list[int]
+    """How many of the audited pairs each of its files holds."""
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> DatasetOutline:
+        pairs = np.bincount(dataset.places[:, 0], minlength=len(dataset.layout.sources)).tolist()
+        return cls(
+            label=dataset.label, format=dataset.format, is_tag_list=dataset.is_tag_list, shard_pairs=pairs
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +93,7 @@ class Tally:
             _count(self.unsaid, {item["word"].lower() for item in unsaid})
 
 
-def summarise(tally: Tally, dataset: Dataset, facts: AuditFacts) -> dict[str, Any]:
+def summarise(tally: Tally, dataset: DatasetOutline, facts: AuditFacts) -> dict[str, Any]:
     return {
         "version": VERSION,
         "verdict": f"{_estimate(tally, facts)} {_flagged(tally, facts)}",
@@ -85,6 +103,8 @@ def summarise(tally: Tally, dataset: Dataset, facts: AuditFacts) -> dict[str, An
             "fingerprint": facts.fingerprint,
             "pairs": facts.total_pairs,
             "source": facts.source,
+            "is_tag_list": dataset.is_tag_list,
+            "shard_pairs": dataset.shard_pairs,
         },
         "pairs": tally.pairs,
         "noisy_share": facts.noisy_share,

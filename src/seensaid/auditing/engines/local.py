@@ -60,7 +60,7 @@ def audit_locally(
     pipeline = _fitted(dataset, context, like, folder / "state")
     if pipeline is not None:
         batches = batch_positions(dataset)
-        parts = Parts(folder, batches)
+        parts = Parts(folder)
         _score(pipeline, dataset, parts, batches, range(group.rank, len(batches), group.size), is_cached)
     group.wait()
     if pipeline is None or not group.leads:
@@ -70,8 +70,21 @@ def audit_locally(
     _score(pipeline, dataset, parts, batches, range(len(batches)), is_cached)
     context.encoder.unload()
     with alone():
-        yield pipeline.finish(parts.findings(), *parts.gathered(), dataset.pair_ids)
+        starts = dict.fromkeys(map(str, range(len(batches))), 0)
+        yield pipeline.finish(*parts.collect(starts, len(dataset)), dataset.pair_ids)
     shutil.rmtree(folder)
+
+
+def fit_on_sample(dataset: Dataset, context: Context, like: SavedPipeline | None) -> SavedPipeline | None:
+    """With `like`, only what `--against` needs is fitted. Under torchrun, the first process gets it."""
+    sample = dataset.take(sample_positions(dataset, context.options.seed, 1.0 if like is None else 0.01))
+    features = _encode_sample(sample, context, whole=False)
+    if not current_team().leads:
+        return None
+    with alone():
+        if like is None:
+            return SavedPipeline.of(Pipeline.fit(context, sample, features)[0])
+        return SavedPipeline.of(like.restore(context).with_against(sample, features))
 
 
 def _encode_sample(sample: Dataset, context: Context, whole: bool) -> ImageFeatures:
@@ -95,16 +108,10 @@ def _fitted(dataset: Dataset, context: Context, like: SavedPipeline | None, save
     if like is not None and context.against is None:
         return like.restore(context)
     if not group.agrees_on(saved.exists()) or not saved.exists():
-        sample = dataset.take(sample_positions(dataset, context.options.seed, 1.0 if like is None else 0.01))
-        features = _encode_sample(sample, context, whole=False)
-        if group.leads:
-            with alone(), atomic(saved) as scratch:
-                pipeline = (
-                    like.restore(context).with_against(sample, features)
-                    if like
-                    else Pipeline.fit(context, sample, features)[0]
-                )
-                SavedPipeline.of(pipeline).write(scratch)
+        fitted = fit_on_sample(dataset, context, like)
+        if fitted is not None:
+            with atomic(saved) as scratch:
+                fitted.write(scratch)
         group.wait()
     return SavedPipeline.read(saved).restore(context) if saved.exists() else None
 
@@ -117,7 +124,7 @@ def _score(
     numbers: range,
     is_cached: bool,
 ) -> None:
-    pending = [number for number in numbers if not parts.is_finished(number)]
+    pending = [number for number in numbers if not parts.is_finished(str(number))]
     if 0 < len(pending) < len(numbers) and current_team().size == 1:
         log.info("Resuming after %d of %d batches", len(numbers) - len(pending), len(numbers))
     skipped = SkippedImages()
@@ -125,7 +132,7 @@ def _score(
         for number in pending:
             with nullcontext() if is_cached else pipeline.context.without_caching():
                 part = pipeline.score(dataset.take(batches[number]))
-            parts.write(number, part, pipeline.gathers)
+            parts.write(str(number), batches[number], part, pipeline.gathers)
             skipped.add(part.dataset, part.features.faults)
             advance(len(batches[number]))
     skipped.log_rest()
