@@ -139,3 +139,32 @@ def test_a_folder_without_a_summary_is_refused(audit):
     (audit.folder / "summary.json").unlink()
     with pytest.raises(InputError, match="not a finished audit"):
         Audit.open(audit.folder)
+
+
+def test_a_report_made_from_shards_equals_one_made_from_the_dataset(tmp_path, monkeypatch):
+    monkeypatch.setattr(shortlist, "MAX_PAIRS", 20)
+    rows = [finding(str(n), "A dog.", n * 7 % 60 / 60, image=f"{n}.png") for n in range(60)]
+    rows[0] |= {"warnings": ["duplicate"], "duplicate_of": "17"}
+    data = write_pairs(tmp_path / "data", rows)
+    audit = audit_of(data, tmp_path / "audit", rows)
+    first, second = shortlist.Shortlist(), shortlist.Shortlist()
+    for position, row in enumerate(rows):
+        (first if position < 25 else second).add(row, position)
+    first.merge(second)
+
+    def read_images(findings):
+        return [(data.parent / row["image"]).read_bytes() for row in findings]
+
+    def shown(page):
+        found = json.loads(re.search(rb'type="application/json">(.*?)</script>', page)[1])
+        pictures = found["embedded"].pop("pictures")
+        for pair in (
+            pair for card in found["embedded"]["cards"] for pair in (card, card["duplicate_of"]) if pair
+        ):
+            pair["picture"] = pictures[str(pair["picture"])]
+        return found
+
+    merged = shown(report.report_from(audit.summary, first, iter(rows), read_images, folder=audit.folder))
+    assert merged == shown((audit.folder / "report.html").read_bytes())
+    assert merged["embedded"]["cards"][0]["duplicate_of"]["id"] == "17"
+    assert len(merged["embedded"]["cards"]) == 20

@@ -3,10 +3,12 @@
 import errno
 import io
 import json
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -16,6 +18,7 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 from review.made_up import FINDINGS, audit_of, finding, write_pairs
+from tiny import read_lines, write_lines
 
 import seensaid
 from seensaid import Audit, InputError
@@ -64,6 +67,10 @@ def serve():
         review.close()
 
 
+def page_data(page):
+    return json.loads(page.split(b'application/json">')[1].split(b"</script>")[0])
+
+
 def saved(audit):
     return read_decisions(audit.folder / "decisions.json", audit.summary["dataset"]["fingerprint"])
 
@@ -99,9 +106,7 @@ def test_the_server_and_the_file_draw_the_same_sample(serve, tmp_path):
     rows = [finding(str(n), "A dog.", n / 2000, image="a.png") for n in range(2000)]
     audit = audit_of(write_pairs(tmp_path / "data", rows), tmp_path / "audit", rows)
     pages = serve(audit).send("/")[1], (audit.folder / "report.html").read_bytes()
-    served, in_file = (
-        json.loads(page.split(b'application/json">')[1].split(b"</script>")[0]) for page in pages
-    )
+    served, in_file = map(page_data, pages)
     assert served["sample"] == in_file["sample"]
     assert served["totals"] == in_file["totals"]
     flagged = [pair["match"] for pair in served["sample"] if pair["stratum"] == "under-cut"]
@@ -248,3 +253,40 @@ def test_a_moved_or_changed_dataset_is_asked_for(serve, audit, data, tmp_path):
 def test_a_port_in_use_is_named(audit):
     with seensaid.review(audit, port=0) as first, pytest.raises(InputError, match="Choose another --port"):
         seensaid.review(audit, port=urlsplit(first.url).port)
+
+
+def write_shards(folder, rooms):
+    rows = read_lines(rooms)
+    for number in range(2):
+        with tarfile.open(folder / f"part-{number}.tar", "w") as tar:
+            for n, row in list(enumerate(rows))[number::2]:
+                (text := folder.parent / "caption.txt").write_text(row["caption"])
+                tar.add(rooms.parent / row["image"], f"{n}.png")
+                tar.add(text, f"{n}.txt")
+    return "my data/part-{0..1}.tar", {}
+
+
+def write_table_with_images_in_the_working_folder(folder, rooms):
+    shutil.copytree(rooms.parent / "images", folder.parent / "images")
+    rows = [{"image": row["image"], "it's": row["caption"]} for row in read_lines(rooms)]
+    (folder / "lists").mkdir()
+    write_lines(folder / "lists" / "a.v2.jsonl", rows)
+    return "my data/lists/a.v2.jsonl", {"caption_column": "it's"}
+
+
+@pytest.mark.parametrize("write", [write_shards, write_table_with_images_in_the_working_folder])
+def test_a_real_audit_is_served_and_cleaned_from_another_folder(
+    write, serve, command, rooms, backbone, tmp_path, monkeypatch
+):
+    (tmp_path / "project" / "my data").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "project")
+    name, options = write(Path("my data").absolute(), rooms)
+    seensaid.audit(name, tmp_path / "audit", backbone=backbone, pairs_only=True, **options)
+    monkeypatch.chdir(tmp_path)
+    client = serve("audit")
+    assert client.send("/images/0") == (200, (rooms.parent / "images" / "0.png").read_bytes())
+    for page in (client.send("/")[1], Path("audit/report.html").read_bytes()):
+        found = page_data(page)
+        code, output, errors = command(*shlex.split(found["command"]["start"])[1:], "--overwrite")
+        assert (code, f"Kept {64 - found['totals']['dropped']} of 64" in output) == (0, True)
+        assert "compared with the audit" not in errors

@@ -25,7 +25,7 @@ from seensaid.reviewing.cards import facets, trimmed
 from seensaid.reviewing.counts import Counts, Fate, Totals, fate
 from seensaid.reviewing.tabs import Ranking, Tab, ranks
 
-VERSION = 1
+VERSION = 2
 """An index of another version is built again."""
 WORK_FOLDER = ".review"
 
@@ -90,7 +90,7 @@ class Index:
         return np.asarray(pc.is_in(self._table["id"], pa.array(list(ids), pa.large_string())))
 
     def with_facet(self, facet: str) -> np.ndarray:
-        return np.asarray(pc.match_substring(self._table["facets"], _joined([facet])))
+        return search.contains(self._table["facets"], _joined([facet]))
 
     def _with_term(self, term: str) -> np.ndarray:
         return search.contains(self._table["text"], term)

@@ -32,6 +32,8 @@ class _Material(NamedTuple):
     pairs: Mapping[str, Pictured]
     pictures: Mapping[int, Picture]
     is_tag_list: bool
+    images: Path | None = None
+    """Their folder, where `clean` would not find it by itself."""
 
 
 def render_report(
@@ -51,7 +53,8 @@ def render_report(
     pairs = find_pairs(dataset, shortlist.wanted_ids())
     indices = sorted({pair["picture"] for pair in pairs.values()})
     pictures = dict(zip(indices, thumbnails(dataset.read_images(indices)), strict=True))
-    return _render(summary, shortlist, folder, _Material(findings(), pairs, pictures, dataset.is_tag_list))
+    material = _Material(findings(), pairs, pictures, dataset.is_tag_list, _images_in_working_folder(dataset))
+    return _render(summary, shortlist, folder, material)
 
 
 def report_from(
@@ -82,10 +85,18 @@ def report_from(
     return _render(summary, shortlist, folder, _Material(chosen, pairs, pictures, is_tag_list))
 
 
+def _images_in_working_folder(dataset: Dataset) -> Path | None:
+    """The command may be pasted in another folder."""
+    source, here = dataset.layout.sources[0], Path.cwd()
+    return here if source.image_root == here and source.path.absolute().parent != here else None
+
+
 def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: AnyPath, material: _Material) -> bytes:
     types = issue_types(summary)
     tabs = shortlist.counts.tabs(types)
     source = summary["dataset"].get("source") or {"path": summary["dataset"]["label"]}
+    if material.images:
+        source = {**source, "images": material.images}
     data = PageData(
         totals=shortlist.counts.totals(types),
         sample=[],

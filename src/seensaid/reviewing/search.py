@@ -1,32 +1,52 @@
-"""Search by whole words. `page/pairs.js` applies the same rules to the one-file report."""
+"""Search by whole words. `page/pairs.js` applies the same rules to the one-file report.
+
+A mark is put at both ends of each word, in the text and in the query, so that a search is for a substring.
+"""
 
 from __future__ import annotations
 
+import re
 import unicodedata
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import regex
 
-# These scripts put no spaces between words, or attach particles to them.
+_MARK = "\x01"
+# These scripts put no spaces between words, or attach particles to them, so a match may start anywhere.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_IN_WORD = r"\p{L}\p{M}\p{N}"
-_SPACED_LETTER = regex.compile(rf"(?![{_UNSPACED}])[{_IN_WORD}]")
-_OUTSIDE_WORD = rf"[^{_IN_WORD}]|[{_UNSPACED}]"
+_WORD = regex.compile(rf"([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+)", regex.VERSION1)
+_ASCII_WORD = re.compile("([a-z0-9]+)")  # the same on ASCII text, and several times as fast
 
 
 def searchable(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower()
+    text = unicodedata.normalize("NFC", text).lower()
+    return _MARK.join((_ASCII_WORD if text.isascii() else _WORD).split(text))
 
 
 def terms(query: str) -> list[str]:
-    return [term for term in searchable(query).split() if term.strip("*")]
+    """A `*` at either end of a term lets the word go on there."""
+    marked = (searchable(term) for term in query.split())
+    return [term for each in marked if (term := re.sub(rf"^\*+{_MARK}?|{_MARK}?\*+$", "", each))]
 
 
-def contains(texts: pa.Array | pa.ChunkedArray, term: str) -> np.ndarray:
-    """Which of the `searchable` texts hold the term. A `*` at either end lets the word go on."""
-    before = f"(?:^|{_OUTSIDE_WORD})" if _SPACED_LETTER.match(term[0]) else ""
-    after = f"(?:$|{_OUTSIDE_WORD})" if _SPACED_LETTER.match(term[-1]) else ""
-    literal = "".join(rf"\x{{{ord(character):x}}}" for character in term.strip("*"))
-    return np.asarray(pc.match_substring_regex(texts, before + literal + after))
+def contains(texts: pa.ChunkedArray, part: str) -> np.ndarray:
+    """Which of these large strings hold `part`. Arrow's own search, a string at a time, is far slower."""
+    return np.concatenate([np.zeros(0, bool), *(_contains(chunk, part.encode()) for chunk in texts.chunks)])
+
+
+def _contains(texts: pa.LargeStringArray, part: bytes) -> np.ndarray:
+    _, offset_buffer, data_buffer = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    data = np.frombuffer(data_buffer, np.uint8)[: offsets[-1]]
+    room = max(len(data) - len(part) + 1, 0)
+    # Comparing whole arrays is quickest while many places still fit.
+    starts = np.flatnonzero(
+        np.logical_and.reduce([data[n : n + room] == byte for n, byte in enumerate(part[:3])])
+    )
+    for n, byte in enumerate(part[3:], 3):
+        starts = starts[data[starts + n] == byte]
+    rows = offsets.searchsorted(starts, side="right") - 1
+    found = np.zeros(len(texts), bool)
+    found[rows[(rows >= 0) & (starts + len(part) <= offsets[rows + 1])]] = True
+    return found

@@ -127,7 +127,9 @@ class Session:
             )
         if terms := search.terms(query.search):
             edited = [each for each in entries.values() if "caption" in each]
-            captions = pa.array([search.searchable(each["caption"]) for each in edited], pa.string())
+            captions = pa.chunked_array(
+                [[search.searchable(each["caption"]) for each in edited]], pa.large_string()
+            )
             for term in terms:
                 ids = [edited[number]["id"] for number in np.flatnonzero(search.contains(captions, term))]
                 yield self.index.with_term(term) | self.index.with_ids(ids)

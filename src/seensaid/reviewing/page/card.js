@@ -109,6 +109,7 @@ class Card {
     if (!accepted) return notify("A suggestion would erase your typing. Press c to clear the pair first.");
     const caption = this.#suggestions.apply(change(accepted));
     if (!caption.trim()) return notify("Nothing would be left of the caption. Press x to drop the pair.");
+    if (caption.length > this.#part("textarea").maxLength) return notify("The caption would be too long.");
     this.#decide("the suggestion", withCaption(this.decision, caption, this.pair.caption));
   }
 

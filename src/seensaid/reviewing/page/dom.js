@@ -17,8 +17,14 @@ const percent = (share) => `${Math.floor(100 * share + 1e-9)}%`;
 
 /** Says what has just happened. `offer` is an optional button: {label, act}. */
 function notify(message, offer) {
-  const buttons = offer ? [" ", element("button", { onclick: offer.act }, offer.label)] : [];
-  byId("notice").replaceChildren(...(message ? [message] : []), ...buttons);
+  const notice = byId("notice");
+  notice.replaceChildren(...(message ? [message] : []));
+  if (!offer) return;
+  const onclick = () => {
+    notify("");
+    offer.act();
+  };
+  notice.append(" ", element("button", { onclick }, offer.label));
 }
 
 /** Shows why decisions are not being saved, and asks before the page is left. No message ends the warning. */

@@ -54,8 +54,10 @@ class Filters {
     this.#draw();
   }
 
+  /** Shows other pairs, by default from the first. */
   async choose(changes) {
-    this.#view.set({ ...changes, start: 0 });
+    this.#view.set({ start: 0, ...changes });
+    this.#list.shrink();
     await this.#list.show();
     this.#list.scrollToStart();
   }

@@ -73,11 +73,10 @@ class PrecisionPanel {
   }
 
   async #continue() {
-    const { data, view, list } = this.#parts;
+    const { data, filters, list } = this.#parts;
     const next = Math.min(this.#judged.length, data.sample.length - 1);
-    view.set({ tab: "random-sample", search: "", status: "", facet: "", start: next - (next % data.pageSize) });
-    await list.show();
-    list.scrollToStart();
+    const start = next - (next % data.pageSize);
+    await filters.choose({ tab: "random-sample", search: "", status: "", facet: "", start });
     list.focus(data.sample[next].id);
   }
 
@@ -86,7 +85,7 @@ class PrecisionPanel {
     const judged = this.#judged;
     const needed = Math.min(DECISIONS_NEEDED, data.sample.length);
     const isReady = judged.length > 0 && judged.length >= needed;
-    const progress = `Decide ${count(needed, "random pair")} to learn its precision on your data, and your cut.`;
+    const progress = `Decide ${count(needed, "random pair")} to learn its precision on your data, and the best cut.`;
     const lines = isReady ? [...this.#precisions(judged), this.#cutAdvice(judged)] : [[progress]];
     byId("estimate").replaceChildren(...lines.map((line) => element("p", {}, ...line)));
     Object.assign(byId("review-sample"), {
@@ -94,7 +93,7 @@ class PrecisionPanel {
       hidden: judged.length === data.sample.length,
     });
     const isSampling = view.query.tab === "random-sample";
-    byId("progress").textContent = isSampling ? `${count(judged.length, "pair")} decided in order; ${needed} needed.` : "";
+    byId("progress").textContent = isSampling ? `${judged.length} in order, of ${needed} needed` : "";
     if (isReady && this.#wasReady === false && isSampling) {
       notify("That is enough for an estimate.", { label: "Show it", act: () => scrollTo(0, 0) });
     }
@@ -103,12 +102,14 @@ class PrecisionPanel {
 
   #precisions(judged) {
     const rounded = (share) => `${Math.round(100 * share)}%`;
-    const names = { "under-cut": "Precision under the cut", "other-issue": "Of other issues" };
+    const names = { "under-cut": "Precision under the cut", "other-issue": "Precision of other flags" };
     return Object.entries(names).flatMap(([stratum, name]) => {
-      const found = wrongShare(judged, stratum, this.#parts.data.totals.strata[stratum]);
+      const population = this.#parts.data.totals.strata[stratum];
+      const found = wrongShare(judged, stratum, population);
       if (!found) return stratum === "under-cut" ? [["No pair is under the cut, so there is no precision to give."]] : [];
       const { hits, drawn, interval } = found;
-      const detail = ` (95% interval: ${interval.map(rounded).join(" to ")}; you found ${hits} of ${drawn} wrong).`;
+      const certainty = drawn < population ? `95% interval: ${interval.map(rounded).join(" to ")}` : "exact";
+      const detail = ` (${certainty}; you found ${hits} of ${drawn} wrong).`;
       return [[`${name}: `, element("b", {}, rounded(hits / drawn)), detail]];
     });
   }

@@ -1,3 +1,4 @@
+addEventListener("error", (event) => notify(event.message));
 addEventListener("unhandledrejection", (event) => notify(event.reason.message));
 
 const data = JSON.parse(byId("data").textContent);
@@ -11,9 +12,9 @@ await decisions.load();
 const pairs = data.embedded ? new EmbeddedPairs(data, decisions) : new ServedPairs(server, store);
 const files = new DecisionFiles(data, decisions);
 const list = new CardList(pairs, decisions, view, data.pageSize);
-const parts = { data, view, decisions, pairs, files, list };
+const filters = new Filters(view, list);
+const parts = { data, view, decisions, pairs, files, list, filters };
 
-new Filters(view, list);
 new CleanPanel(parts).update();
 new PrecisionPanel(parts);
 listenToKeys(list);

@@ -8,25 +8,11 @@
 // The rules of search.py, where they are explained.
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
   .map((script) => `\\p{Script=${script}}`)
-  .join("")
-  .concat("ー");
-const SPACED_LETTER = `(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}]`;
+  .join("");
+const WORD = new RegExp(`[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}ー]]+`, "gv");
 
-const searchable = (text) => text.normalize("NFC").toLowerCase();
-
-function searchPatterns(query) {
-  const isSpacedLetter = (character) => new RegExp(SPACED_LETTER, "u").test(character);
-  return searchable(query)
-    .split(/\s+/)
-    .filter((term) => /[^*]/.test(term))
-    .map((term) => {
-      const characters = [...term];
-      const before = isSpacedLetter(characters[0]) ? `(?<!${SPACED_LETTER})` : "";
-      const after = isSpacedLetter(characters.at(-1)) ? `(?!${SPACED_LETTER})` : "";
-      const literal = [...term.replace(/^\*+|\*+$/g, "")].map((each) => `\\u{${each.codePointAt(0).toString(16)}}`);
-      return new RegExp(before + literal.join("") + after, "u");
-    });
-}
+const searchable = (text) => text.normalize("NFC").toLowerCase().replace(WORD, "\x01$&\x01");
+const searchTerms = (query) => query.split(/\s+/).map((term) => searchable(term).replace(/^\*+\x01?|\x01?\*+$/g, ""));
 
 /** The pairs that the one-file report holds. */
 class EmbeddedPairs {
@@ -67,14 +53,14 @@ class EmbeddedPairs {
   }
 
   #filter({ search, status, facet }) {
-    const patterns = searchPatterns(search);
+    const terms = searchTerms(search).filter(Boolean);
     return ({ id, image, caption, facets }) => {
       const decision = this.#decisions.get(id);
-      const text = searchable([id, image, caption, decision?.caption ?? ""].join("\n"));
+      const text = terms.length && searchable([id, image, caption, decision?.caption ?? ""].join("\n"));
       return (
         (!facet || facets.includes(facet)) &&
         (!status || status === (decision?.action ?? "undecided")) &&
-        patterns.every((pattern) => pattern.test(text))
+        terms.every((term) => text.includes(term))
       );
     };
   }
