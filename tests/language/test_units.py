@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seensaid.language import ENGLISH, looks_like_tags, split_sentences, split_words
+from seensaid.language import ENGLISH, language_of, looks_like_tags, split_sentences, split_words
 from seensaid.language.vocabulary import Mentions, commonest
 
 
@@ -72,3 +72,12 @@ def test_a_word_is_never_found_inside_a_longer_one():
     mentions = Mentions.find(([word.term for word in split_words(each)] for each in captions), ["cat", "car"])
     assert mentions.matrix.toarray().tolist() == [[0, 0], [1, 1], [1, 0]]
     assert mentions.by_image(np.array([0, 1, 1]), 2).toarray().tolist() == [[0, 0], [2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [("zh", "男人 在 斑马线 上 吃 热狗"), ("ja", "赤い シャツ の 男性 と トラクター"), ("xx", "one")],
+)
+def test_scripts_without_spaces_are_segmented(code, words):
+    caption = "🐈 " + words.replace(" ", "") + "。"
+    assert [caption[token.start : token.end] for token in language_of(code).tokens(caption)] == words.split()

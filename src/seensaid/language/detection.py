@@ -73,6 +73,11 @@ def language_likelihoods(caption: str) -> Likelihoods:
     return likelihoods | {"en": english}
 
 
+def unspaced_language(text: str) -> str | None:
+    """Japanese or Chinese, by the script alone, for a text that has either."""
+    return "ja" if _KANA.search(text) else "zh" if _HAN.search(text) else None
+
+
 def _odds_of_english(word: str) -> float:
     if len(word) > 2 and ENGLISH.frequency(word):
         return _ODDS_OF_COMMON_WORD

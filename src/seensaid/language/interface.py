@@ -35,6 +35,10 @@ class Language:
     def sentences(self, caption: str) -> list[Span]:
         return split_sentences(caption)
 
+    def words(self, text: str) -> list[Word]:
+        """Of prose, with no compound joined."""
+        return [Word(match[0], *match.span()) for match in _WORD.finditer(text)]
+
     def tokens(self, caption: str, is_tag_list: bool = False) -> list[Token]:
         """The same, but for `text`, whether words are parted by spaces or by underscores."""
         spaced = with_spaces(caption)
@@ -59,10 +63,7 @@ class Language:
         """`lemma` in the form of the token that it replaces, in lower case."""
         return lemma
 
-    def _words(self, text: str) -> list[Word]:
-        return [Word(match[0], *match.span()) for match in _WORD.finditer(text)]
-
     def _prose_tokens(self, text: str) -> list[Token]:
         return [
-            Token(*word, self.lemma(word.term), self.part_of_speech(word.term)) for word in self._words(text)
+            Token(*word, self.lemma(word.term), self.part_of_speech(word.term)) for word in self.words(text)
         ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from seensaid.auditing.matching.matcher import Matcher, match_by_shipped_scale
 from seensaid.base import defaults
 from seensaid.features.encoder import text_keys
 from seensaid.findings.record import MISMATCH_BELOW, rounded
-from seensaid.language import ENGLISH, split_words
+from seensaid.language import ENGLISH, language_of, split_words
+from seensaid.language.detection import unspaced_language
 from seensaid.language.names import listed_names
 
 _ROUNDS_OF_LEARNING = 3
@@ -94,12 +96,11 @@ class Mismatch(Check[MatchState]):
         elif len(matchers[0].bank.links.images) < _SMALL_SET and len(matchers) == 1:
             notes.append("The set is small, so the scores lean on constants that were fitted on COCO photos.")
         if not any(each.calibration.is_informative for each in matchers):
+            advice = "" if state.is_calibrated else " Try the default backbone."
             return [
                 *notes,
                 "The captions fit other images as well as their own. The set is too small or uniform for "
-                "this backbone, nearly all mismatched, or in a language that it cannot read."
-                + " Try the default backbone."
-                * (not state.is_calibrated),
+                "this backbone, nearly all mismatched, or in a language that it cannot read." + advice,
             ]
         if all(each.calibration.by_margin is None for each in matchers):
             notes.append(
@@ -196,7 +197,12 @@ def pairing_of(batch: Batch, space: LearnedSpace | None) -> Pairing:
 
 def _content_words(batch: Batch, pairs: np.ndarray) -> list[list[str]]:
     words = (split_words(batch.captions[pair], batch.is_tag_list) for pair in pairs.tolist())
-    return [
-        [ENGLISH.noun_key(word.term) for word in each if not ENGLISH.is_function_word(word.term)]
-        for each in words
-    ]
+    return [[term for word in each for term in _terms(word.term)] for each in words]
+
+
+@lru_cache(maxsize=200_000)
+def _terms(word: str) -> list[str]:
+    """What a learned space counts. A run of Chinese or Japanese is many words."""
+    if code := unspaced_language(word):
+        return [each.text for each in language_of(code).words(word)]
+    return [] if ENGLISH.is_function_word(word) else [ENGLISH.noun_key(word)]

@@ -82,7 +82,7 @@ class English(Language):
         return sorted(found, key=lambda each: concept.distance(each) or 99)
 
     def _prose_tokens(self, text: str) -> list[Token]:
-        return tag(text, self._words(text))
+        return tag(text, self.words(text))
 
 
 ENGLISH = English("en")
