@@ -8,7 +8,7 @@ LAYERS = [
     {"data"},
     {"language"},
     {"corruption", "features", "metrics", "findings"},
-    {"training"},
+    {"training", "vlm"},
     {"auditing"},
     {"cleaning"},
     {"tagger"},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import Location
+from seensaid.base.files import Location, StrPath
 from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected
 from seensaid.base.storage import as_path
@@ -31,6 +31,9 @@ def clean(
     fix_words: bool = False,
     append_unsaid: bool = False,
     min_seen: float | None = None,
+    recaption: bool = False,
+    writer: str | None = None,
+    writer_url: str | None = None,
     ids_only: bool = False,
     changes: Location | None = None,
     dry_run: bool = False,
@@ -38,6 +41,8 @@ def clean(
     split: str | None = None,
     image_column: str | None = None,
     caption_column: str | None = None,
+    device: str = "auto",
+    cache: StrPath | None = None,
     overwrite: bool = False,
     engine: str = "local",
     ray_address: str | None = None,
@@ -50,6 +55,8 @@ def clean(
 
     `drop_sentences` removes false sentences, `fix_words` puts in the likelier words and removes absent tags,
     and `append_unsaid` adds what is not named and is seen with a probability of `min_seen` (0.8) or more.
+    `recaption` has a vision-language model write a caption in place of one that would be dropped, and keeps
+    it if the audit passes it. `writer` names that model, and `writer_url` a server that runs it.
 
     With `ids_only`, `out` is a list of the kept ids. `changes` names a CSV file for the list of changes.
     A `dry_run` writes nothing, and needs no `out`. With `engine="ray"`, actors rewrite the shards.
@@ -65,7 +72,11 @@ def clean(
         min_seen=min_seen,
     )
     outputs = Outputs(out=out, changes=changes, ids_only=ids_only, dry_run=dry_run, overwrite=overwrite)
-    if ids_only and options.edits_captions:
+    if (writer or writer_url) and not recaption:
+        raise InputError("--writer and --writer-url choose the model of --recaption. Give that flag too.")
+    if recaption and keep_best is not None:
+        raise InputError("--keep-best ranks the audited captions, and --recaption writes others. Drop one.")
+    if ids_only and (options.edits_captions or recaption):
         raise InputError("--ids-only writes no captions. Leave out the flags that edit them.")
     audit = findings if isinstance(findings, Audit) else Audit.open(findings)
     reading = ReadOptions(
@@ -74,10 +85,22 @@ def clean(
     decisions_file = None if decisions is None else as_path(decisions)
     if Engine(engine, ray_address).is_ray:
         shards = list_shards(data, reading)
-        if shards.is_sharded and "shard_pairs" in audit.summary["dataset"] and not (ids_only or dry_run):
+        rewrites_only = not (ids_only or dry_run or recaption)
+        if shards.is_sharded and "shard_pairs" in audit.summary["dataset"] and rewrites_only:
             with connected(ray_address) as ray:
                 return clean_on_ray(ray, shards, audit, decisions_file, options, outputs)
         log.info(
             "Running here: Ray only rewrites shards, and needs an audit that is newer than seensaid 0.1."
         )
-    return clean_dataset(read_dataset(data, reading), audit, decisions_file, options, outputs)
+    dataset, recaptioner = read_dataset(data, reading), None
+    if recaption:  # Imported late, since without it `clean` needs no torch.
+        from seensaid.api.audit_run import Hardware, restore
+        from seensaid.auditing.auditor import Auditor
+        from seensaid.cleaning.recaption import Recaptioner
+        from seensaid.vlm import ModelChoice
+
+        auditor = Auditor(restore(audit.folder, Hardware(device=device, cache=cache), None))
+        recaptioner = Recaptioner(
+            ModelChoice(name=writer, url=writer_url, device=device, cache=cache), auditor
+        )
+    return clean_dataset(dataset, audit, decisions_file, options, outputs, recaptioner)

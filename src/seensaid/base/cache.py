@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 
 from seensaid.base.files import StrPath
 
-_OURS = re.compile(r".+-(int8|int8-static|b?float16|float32)-[0-9a-f]{12}(-tuned-[0-9a-f]{12})?")
+_OURS = re.compile(r".+-(int8|int8-static|b?float16|float32|answers)-[0-9a-f]{12}(-tuned-[0-9a-f]{12})?")
 
 
 def cache_folder(cache: StrPath | None) -> Path:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from seensaid.cleaning.planning import plan_rules
 from seensaid.data import Dataset
 from seensaid.findings.folder import AUDIT_FILES, Audit
 
+if TYPE_CHECKING:
+    from seensaid.cleaning.recaption import Recaptioner
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cleaning:
@@ -28,7 +32,12 @@ class Cleaning:
 
 
 def clean_dataset(
-    dataset: Dataset, audit: Audit, decisions: AnyPath | None, options: CleanOptions, outputs: Outputs
+    dataset: Dataset,
+    audit: Audit,
+    decisions: AnyPath | None,
+    options: CleanOptions,
+    outputs: Outputs,
+    recaptioner: Recaptioner | None = None,
 ) -> Cleaning:
     require_audit_of(dataset, audit)
     decided = {} if decisions is None else decisions_on(dataset, audit, decisions)
@@ -40,6 +49,8 @@ def clean_dataset(
         if change and (change.action == "drop" or not outputs.ids_only)
     }
     changes = without_exempt(dataset, changes)
+    if recaptioner:
+        changes = recaptioner.revised(dataset, audit, rules, changes)
     dropped = [position for position, change in changes.items() if change.action == "drop"]
     keep = np.delete(np.arange(len(dataset)), dropped)
     outputs.write(dataset, keep, changes)

@@ -41,6 +41,24 @@ def clean(
     min_seen: Annotated[
         float | None, Option(help=f"Add only what is seen with this probability. [default: {MIN_SEEN}]")
     ] = None,
+    recaption: Annotated[
+        bool, Option("--recaption", help="Write a new caption where a bad or empty one would be dropped.")
+    ] = False,
+    writer: Annotated[
+        str | None,
+        Option(
+            "--writer",
+            "--verifier",
+            metavar="NAME",
+            help="The model of --recaption. [default: audit's default verifier]",
+        ),
+    ] = None,
+    writer_url: Annotated[
+        str | None,
+        Option(
+            "--writer-url", "--verifier-url", metavar="URL", help="An OpenAI-compatible server that runs it."
+        ),
+    ] = None,
     ids_only: Annotated[bool, Option("--ids-only", help="Write only the kept ids, one a line.")] = False,
     changes: Annotated[
         str | None, Option(metavar="PATH", help="List the changes in this CSV file, not on screen.")
@@ -50,6 +68,8 @@ def clean(
     split: options.Split = None,
     image_column: options.ImageColumn = None,
     caption_column: options.CaptionColumn = None,
+    device: options.Device = "auto",
+    cache: options.Cache = None,
     overwrite: options.Overwrite = False,
     engine: options.Engine = "local",
     ray_address: options.RayAddress = None,
@@ -69,6 +89,9 @@ def clean(
         fix_words=fix_words,
         append_unsaid=append_unsaid,
         min_seen=min_seen,
+        recaption=recaption,
+        writer=writer,
+        writer_url=writer_url,
         ids_only=ids_only,
         changes=changes,
         dry_run=dry_run,
@@ -76,6 +99,8 @@ def clean(
         split=split,
         image_column=image_column,
         caption_column=caption_column,
+        device=device,
+        cache=cache,
         overwrite=overwrite,
         engine=engine,
         ray_address=ray_address,

@@ -1,0 +1,58 @@
+"""Finding a vision-language model's files, in a folder or on the Hugging Face Hub."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from seensaid.base.files import read_json
+from seensaid.base.progress import log
+from seensaid.vlm.model import UnavailableError
+
+# Pickled weights and a repository's own code are never fetched.
+_FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+class ModelFiles(NamedTuple):
+    name: str
+    folder: Path
+    revision: str
+    """The Hub commit. For a folder, a hash of its files' sizes and times, as the weights may be huge."""
+
+
+def locate(name: str) -> ModelFiles:
+    """The network is used only for a model that is not yet on disk."""
+    if (folder := Path(name).expanduser()).is_dir():
+        files = sorted(path for pattern in _FILES for path in folder.glob(pattern))
+        listing = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return ModelFiles(str(folder.resolve()), folder, hashlib.sha256(repr(listing).encode()).hexdigest())
+    folder = _snapshot(name)
+    return ModelFiles(name, folder, folder.name)
+
+
+def _snapshot(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    with suppress(OSError, ValueError):
+        folder = Path(snapshot_download(name, allow_patterns=list(_FILES), local_files_only=True))
+        if _is_complete(folder):
+            return folder
+    log.info("Downloading %s", name)
+    try:
+        return Path(snapshot_download(name, allow_patterns=list(_FILES)))
+    except Exception as error:  # The HTTP library's errors share no base class with the Hub's.
+        raise UnavailableError(
+            f"The model {name!r} is not a folder and could not be downloaded ({type(error).__name__}). "
+            "Check the name and the connection, or give a folder."
+        ) from error
+
+
+def _is_complete(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    weights = set(read_json(index)["weight_map"].values()) if index.exists() else {"model.safetensors"}
+    return all((folder / name).exists() for name in ("config.json", "tokenizer_config.json", *weights))
