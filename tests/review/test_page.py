@@ -19,7 +19,7 @@ from seensaid.reviewing import rendering, session, shortlist
 ORDER = ["worst", "near", "word", "empty", "broken", "absent", "tags", "fine"]
 BROWSERS = {"chromium": start_chromium, "firefox": start_firefox}
 
-# Every test runs in both browsers and on both forms. Those about saving run on all four combinations.
+# By default a test runs twice, which covers both browsers and both forms.
 CROSSED = [("chromium", "served"), ("firefox", "file")]
 ALL_FOUR = [*CROSSED, ("chromium", "file"), ("firefox", "served")]
 
@@ -349,6 +349,7 @@ def test_shows_sentences_warnings_duplicates_and_a_users_own_issue(page_of):
     assert page.read("[data-id=text] .chip[aria-pressed=true]", "node.disabled") == [False] * 3
 
 
+@runs_in([("chromium", "served"), ("chromium", "file")])
 def test_fifty_sampled_decisions_give_the_precision_and_a_cut(page_of, tmp_path):
     """Only pairs under 0.3 are truly wrong, so the audit's precision is 60%."""
     rows = [finding(f"p{n}", "A dog.", (n + 0.5) / 400, image="a.png") for n in range(400)]
@@ -404,6 +405,21 @@ def test_the_file_says_how_many_pairs_it_leaves_out(open_page, data, tmp_path, m
     page = open_page(audit_of(data, tmp_path / "short", FINDINGS))
     assert page.text("#absent").startswith("Not in this file, nor its search: 5.")
     assert page.text("#outcome") == "keeps 3 and drops 5"
+
+
+@runs_in([("chromium", "file"), ("chromium", "served")])
+def test_two_tabs_keep_each_others_decisions(page):
+    browser, first, address = page.browser, page.browser.current_window_handle, page.browser.current_url
+    page.press("j", "x")
+    browser.switch_to.new_window("tab")
+    page.open(address)
+    page.press("j", "j", "y")
+    browser.close()
+    browser.switch_to.window(first)
+    page.run("dispatchEvent(new Event('focus'))")  # a browser with no screen does not
+    page.wait(lambda: page.decided() == {"worst": "drop", "near": "keep"})
+    page.press("u")
+    assert page.saved() == {"near": {"action": "keep"}}
 
 
 @runs_in([("chromium", "file")])

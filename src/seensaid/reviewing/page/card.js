@@ -119,7 +119,9 @@ class Card {
 
   #drawFinding() {
     const { id, image, language, fate, badges, duplicate_of: twin } = this.pair;
-    this.#part(".badges").prepend(...badges.map(({ text, tone }) => element("span", { className: `badge ${tone}` }, text)));
+    this.#part(".badges").prepend(
+      ...badges.map(({ text, tone }) => element("span", { className: `badge ${tone}` }, text)),
+    );
     this.#part(".match").textContent = fate.match === null ? "not scored" : `match ${percent(fate.match)}`;
     Object.assign(this.#part(".name"), { textContent: `${id} · ${image}`, title: image });
     Object.assign(this.#part(".language"), { textContent: language ?? "", hidden: !language });

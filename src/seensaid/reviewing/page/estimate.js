@@ -1,6 +1,7 @@
 // What the decisions on the random sample say about the audit. The strata are those of sample.py.
 
 const DECISIONS_NEEDED = 50;
+const CLEAR_GAIN = 3; // by chance alone, some cut usually fits one or two more decisions than a sound one
 const Z_95 = 1.959964;
 
 /**

@@ -15,9 +15,15 @@ class View extends EventTarget {
     const given = new URLSearchParams(location.hash.slice(1));
     const oneOf = (name, choices) => (choices.includes(given.get(name)) ? given.get(name) : choices[0]);
     this.query = {
-      tab: oneOf("tab", all("[data-tab]").map((tab) => tab.dataset.tab)),
+      tab: oneOf(
+        "tab",
+        all("[data-tab]").map((tab) => tab.dataset.tab),
+      ),
       search: (given.get("search") ?? "").slice(0, byId("search").maxLength),
-      status: oneOf("status", all("#status option").map((option) => option.value)),
+      status: oneOf(
+        "status",
+        all("#status option").map((option) => option.value),
+      ),
       facet: oneOf("facet", ["", ...all("[data-facet]").map((button) => button.dataset.facet)]),
       start: /^\d{1,15}$/.test(given.get("start")) ? Number(given.get("start")) : 0,
     };
@@ -28,7 +34,10 @@ class View extends EventTarget {
   set({ cut = this.cut, ...changes }) {
     this.query = { ...this.query, ...changes };
     this.cut = cut;
-    const fields = [...Object.entries(this.query).filter(([, value]) => value), ...(cut === null ? [] : [["cut", cut]])];
+    const fields = [
+      ...Object.entries(this.query).filter(([, value]) => value),
+      ...(cut === null ? [] : [["cut", cut]]),
+    ];
     ifAllowed(() => history.replaceState(null, "", `#${new URLSearchParams(fields)}`));
     this.dispatchEvent(new Event("change"));
   }

@@ -106,7 +106,8 @@ class PrecisionPanel {
     return Object.entries(names).flatMap(([stratum, name]) => {
       const population = this.#parts.data.totals.strata[stratum];
       const found = wrongShare(judged, stratum, population);
-      if (!found) return stratum === "under-cut" ? [["No pair is under the cut, so there is no precision to give."]] : [];
+      if (!found)
+        return stratum === "under-cut" ? [["No pair is under the cut, so there is no precision to give."]] : [];
       const { hits, drawn, interval } = found;
       const certainty = drawn < population ? `95% interval: ${interval.map(rounded).join(" to ")}` : "exact";
       const detail = ` (${certainty}; you found ${hits} of ${drawn} wrong).`;
@@ -131,6 +132,7 @@ class PrecisionPanel {
             "Your decisions imply a cut of ",
             element("b", {}, percent(cut)),
             `: it contradicts ${errors} of ${decisions}, and ${percent(data.cut)} contradicts ${errorsNow}.`,
+            errorsNow - errors < CLEAR_GAIN ? " So small a gain may be chance." : "",
             ...(view.cut === cut ? [] : offer("Use it", cut)),
           ];
     return [...advice, ...(view.cut === null ? [] : offer(`Back to ${percent(data.cut)}`, null))];

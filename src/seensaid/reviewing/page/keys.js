@@ -26,7 +26,7 @@ function listenToKeys(list) {
     enter: () => list.shown.then(() => list.move(1)),
     escape: () => byId("search").blur(),
   };
-  const withControl = (event) => ({ z: () => (event.shiftKey ? list.redo() : list.undo()) });
+  const withControl = ({ shiftKey }) => ({ z: () => (shiftKey ? list.redo() : list.undo()) });
 
   document.addEventListener("keydown", (event) => {
     const { target, ctrlKey, metaKey, altKey, isComposing } = event;

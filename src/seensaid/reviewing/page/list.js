@@ -46,7 +46,10 @@ class CardList {
       button.disabled = !undecided;
       button.querySelector("span").textContent = undecided;
     }
-    for (const [name, step] of [["undo", this.#decisions.nextUndo], ["redo", this.#decisions.nextRedo]]) {
+    for (const [name, step] of [
+      ["undo", this.#decisions.nextUndo],
+      ["redo", this.#decisions.nextRedo],
+    ]) {
       Object.assign(byId(name), { disabled: !step, title: step ? `${byId(name).textContent} ${step.label}` : "" });
     }
   }

@@ -52,7 +52,9 @@ class Suggestions {
   #withAdditions(caption, body, accepted) {
     const { replacements, unsaid } = this.#pair;
     const [opening, separator, closing] = this.#pair.frame;
-    const listed = caption.slice(body.trimEnd().length + opening.length, caption.length - closing.length).split(separator);
+    const listed = caption
+      .slice(body.trimEnd().length + opening.length, caption.length - closing.length)
+      .split(separator);
     const added = unsaid.flatMap((word, number) => (listed.includes(word) ? [replacements.length + number] : []));
     const both = [...accepted, ...added];
     return this.apply(both).trimEnd() === caption.trimEnd() ? both : null;
