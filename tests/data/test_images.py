@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from data.builders import encoded, noise_jpeg, png_that_claims, put, put_parquet, put_tar
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from seensaid.data import ImageFault, decode_image, read_dataset
 
@@ -86,3 +86,32 @@ def test_the_original_size_survives_a_reduced_decode_and_is_upright():
     exif[0x0112] = 6
     image = decode_image(encoded(Image.new("RGB", (400, 200)), "JPEG", exif=exif), min_side=50)
     assert (image.size, image.info["original_size"]) == ((50, 100), (200, 400))
+
+
+@pytest.mark.parametrize("metadata", ["profile", "text"])
+def test_large_metadata_spoils_no_png(metadata):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("workflow", "x" * 3_000_000, zip=True)
+    options = {"icc_profile": bytes(1_500_000)} if metadata == "profile" else {"pnginfo": text}
+    assert decode_image(encoded(Image.new("RGB", (4, 2), "red"), **options)).getpixel((0, 0)) == (255, 0, 0)
+    assert PngImagePlugin.MAX_TEXT_CHUNK == 2**20
+
+
+@pytest.mark.parametrize(
+    ("module", "kind"), [("PIL", "AVIF"), ("pillow_jxl", "JXL"), ("pillow_heif", "HEIF")]
+)
+def test_newer_formats_are_pairs_and_decode(tmp_path, module, kind):
+    getattr(pytest.importorskip(module), "register_heif_opener", lambda: None)()
+    put(tmp_path / f"kite.{kind}", encoded(Image.new("RGB", (32, 16), "red"), kind))
+    image = decode_image(next(read_dataset(tmp_path).read_images([0])))
+    assert (image.size, image.getpixel((9, 9))) == ((32, 16), pytest.approx((255, 0, 0), abs=12))
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("seensaid.data.images.find_spec", lambda name: None)
+    for name in ("kite.jxl", "kite.txt", "logo.psd", "logo.txt"):
+        put(tmp_path / name, "x")
+    notes = " ".join(read_dataset(tmp_path).notes)
+    assert "JPEG XL is not read" in notes and "(.psd): logo.psd" in notes
+    with pytest.raises(ImageFault, match=r"JPEG XL .*\[jxl\]"):
+        decode_image(b"\xff\x0a")

@@ -26,6 +26,7 @@ ATTEMPTS = 6
 FIRST_WAIT_SECONDS = 0.25
 _PATIENCE_SECONDS = 30  # the drivers retry too, and the two must not multiply
 _SILENCE_SECONDS = 60
+_NOT_THERE = (FileNotFoundError, NotImplementedError)  # the Hub's answer for a path above a repository
 _TRY_LATER = (408, 425, 429)
 
 
@@ -86,7 +87,7 @@ def _lasting(error: BaseException, where: str) -> Exception | None:
     if status in (401, 403) or isinstance(error, PermissionError):
         return PermissionError(errno.EACCES, "access is denied; check the credentials", where)
     # fsspec's HTTP driver reports every failure as a missing file, with the true one as its cause.
-    if status in (404, 410) or (status is None and isinstance(causes[-1], FileNotFoundError)):
+    if status in (404, 410) or (status is None and isinstance(causes[-1], _NOT_THERE)):
         return FileNotFoundError(errno.ENOENT, "No such file or folder", where)
     if status is not None and status < 500 and status not in _TRY_LATER:
         return StorageError(f"{where} was refused ({_described(error)})")
@@ -106,8 +107,9 @@ def _status(error: BaseException) -> int | None:
     response = getattr(error, "response", None)
     if isinstance(response, dict):
         return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-    places = (error, "status"), (response, "status_code"), (error, "code")
-    found = (getattr(holder, name, None) for holder, name in places)
+    # aiohttp too has errors with a `code`, and gives 400 to a response that was cut short.
+    own = "code" if type(error).__name__ == "HttpError" else "status"
+    found = getattr(error, own, None), getattr(response, "status_code", None)
     return next((each for each in found if isinstance(each, int) and each >= 400), None)
 
 

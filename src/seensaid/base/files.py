@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from seensaid.base.drivers import WEB
+from seensaid.base.drivers import PROTOCOLS, WEB
 from seensaid.base.errors import InputError, StorageError
 from seensaid.base.storage import AnyPath, RemotePath, copy_file, for_each_request
 
@@ -97,6 +97,10 @@ def remove(*paths: AnyPath) -> None:
 
 
 def require_writable(path: AnyPath) -> None:
+    if isinstance(path, Path) and path.parts[:1] in [(f"{protocol}:",) for protocol in PROTOCOLS]:
+        raise InputError(
+            f"This output cannot go to {path.parts[0]}//. Write it to a disk, and copy it there."
+        )
     if isinstance(path, RemotePath) and path.protocol in WEB:
         raise InputError(f"{path} can only be read. Write to a local path, s3://, gs:// or hf://.")
     if isinstance(path, RemotePath) and not path.name:

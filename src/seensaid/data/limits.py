@@ -6,3 +6,4 @@ MAX_CAPTION_CHARACTERS = 20_000
 MAX_TEXT_BYTES = 16 * 2**20  # one line of a table, or one side-car file
 MAX_JSON_BYTES = 2**30  # a document is parsed whole; JSON Lines has no such limit
 MAX_FOLDER_DEPTH = 64
+MAX_PATH_DEPTH = 64  # how deep in a record paths are looked for

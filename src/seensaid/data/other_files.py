@@ -30,6 +30,8 @@ def copy_other_files(folder: AnyPath, names: Sequence[str], copy: AnyPath, conte
     names = [name for name in names if name not in described]
     audits = tuple(f"{dirname(name)}/" for name in names if basename(name) == "summary.json")
     behind = {n for n in names if format_suffix(n) in _TABLES or is_image_name(n) or n.startswith(audits)}
+    # `datasets` refuses a folder whose card gives other counts than its files hold.
+    behind |= {name for name in names if name == "README.md" and "num_examples:" in _start_of(folder / name)}
     copied = [name for name in names if name not in behind]
     for_each_request(lambda name: _copy_if_file(folder / name, copy / name), copied, folder, copy)
     if behind:
@@ -68,10 +70,14 @@ def _copy_if_file(original: AnyPath, copy: AnyPath) -> None:
         copy_file(original, copy)
 
 
-def _mentions_folder(file: AnyPath, folder: AnyPath) -> bool:
+def _start_of(file: AnyPath) -> str:
     if not is_file(file):
-        return False
+        return ""
     with file.open("rb") as stream:
-        text = stream.read(_SETTINGS_BYTES).decode(errors="replace").replace("\\", "/")
+        return stream.read(_SETTINGS_BYTES).decode(errors="replace")
+
+
+def _mentions_folder(file: AnyPath, folder: AnyPath) -> bool:
+    text = _start_of(file).replace("\\", "/")
     name = folder.resolve().name
     return any(f"{before}{name}{after}" in text for before in "/\"'" for after in "/\"'")

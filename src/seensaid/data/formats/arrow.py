@@ -74,4 +74,5 @@ class Arrow(Columnar):
         return table
 
     def open_writer(self, target: Path, schema: pa.Schema) -> Any:
-        return (pa.ipc.new_file if self._is_indexed else pa.ipc.new_stream)(str(target), schema)
+        opener = pa.ipc.new_file if self._is_indexed else pa.ipc.new_stream
+        return opener(str(target), schema, options=pa.ipc.IpcWriteOptions(unify_dictionaries=True))

@@ -21,9 +21,9 @@ class FlickrTokens(Delimited):
             CAPTION_NUMBER.search(cell) and names_an_image(cell) and not is_url(cell) for cell in cells
         )
 
-    def image_names(self, row: int, record: Record) -> list[str]:
-        return [CAPTION_NUMBER.sub("", name) for name in super().image_names(row, record)]
+    def full_name(self, name: str, record: Record) -> str:
+        return CAPTION_NUMBER.sub("", name)
 
     def pairs_of(self, row: int, record: Record) -> list[Pair]:
-        token = basename(super().image_names(row, record)[0])
+        token = basename(record[self.columns.image].strip())
         return [pair._replace(id=token) for pair in super().pairs_of(row, record)]

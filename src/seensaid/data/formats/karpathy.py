@@ -32,8 +32,8 @@ class Karpathy(JsonDocument):
     def records(self) -> Iterator[tuple[int, Record]]:
         return self.numbered(cell(self.document, "images"))
 
-    def image_names(self, row: int, record: Record) -> list[str]:
-        return [join(as_text(cell(record, "filepath")), name) for name in super().image_names(row, record)]
+    def full_name(self, name: str, record: Record) -> str:
+        return join(as_text(cell(record, "filepath")), super().full_name(name, record))
 
     def relocated(self, record: Record, edits: Edits) -> Record:
         name = self.relocated_image(self.image_names(0, record)[0], edits)

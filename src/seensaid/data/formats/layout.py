@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import basename, dirname, splitext
 from typing import Any
 
 from seensaid.base.errors import InputError
@@ -22,8 +23,6 @@ from seensaid.data.formats.registry import OPENERS, open_file
 from seensaid.data.formats.source import Source, some_of
 from seensaid.data.image_files import is_folder, is_image_name
 from seensaid.data.options import SPLIT_NAMES, ReadOptions
-
-_SHARD_EXTENSIONS = (".tar", ".parquet", ".arrow")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,10 +164,8 @@ def _find_in_folder(label: str, folder: AnyPath, options: ReadOptions) -> Layout
         else []
     )
     images = image_folder.ImageFolder(folder, image_options, in_split)
-    for extension in _SHARD_EXTENSIONS:
-        shards = [name for name in names if format_suffix(name) == extension]
-        if len(shards) > images.captioned:
-            return _shards_in(label, folder, shards, names, options)
+    if shards := _shards_among(names, images.captioned):
+        return _shards_in(label, folder, shards, names, options)
     tables = [name for name in names if format_suffix(name) in OPENERS and name.count("/") < 2]
     advice = f"If the captions are in one of {some_of(tables)}, give that file." if tables else ""
     if not any(map(is_image_name, in_split)):
@@ -176,6 +173,21 @@ def _find_in_folder(label: str, folder: AnyPath, options: ReadOptions) -> Layout
     images.captions_hint = f"{images.captions_hint} {advice}".strip()
     other_files = [*at_top, *images.unowned]
     return Layout(label=label, format=images.format, sources=[images], folder=folder, other_files=other_files)
+
+
+def _shards_among(names: Sequence[str], captioned_images: int) -> list[str]:
+    """Those of one format, unless they look like a backup or an index of what else is there."""
+    by_format = defaultdict(list)
+    for name in names:
+        by_format["image" if is_image_name(name) else format_suffix(name)].append(name)
+    plain = {name for name in by_format[".tar"] if name.lower().endswith(".tar")}
+    tars = [
+        name for name in by_format[".tar"] if splitext(name)[0] not in plain
+    ]  # as `gunzip -k` leaves them
+    if not plain and len(tars) < max(len(by_format["image"]), len(by_format[".parquet"])):
+        tars = []
+    arrow = [] if by_format["image"] else by_format[".arrow"]
+    return next((each for each in (tars, by_format[".parquet"], arrow) if len(each) > captioned_images), [])
 
 
 def _shards_in(

@@ -1,4 +1,4 @@
-"""The other files that a record names, such as masks and edge maps, in any column and at any depth."""
+"""The other files that a record names, such as masks and edge maps, in any column, list or object."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 from seensaid.base.storage import AnyPath, RemotePath
 from seensaid.data.formats.cells import Record, packed_like, unpacked
 from seensaid.data.image_files import folders_in, is_folder, is_url, joined, stored_name
+from seensaid.data.limits import MAX_PATH_DEPTH
 
 Visit = Callable[[AnyPath, str], str]
 """Takes a folder and a name that leads from it to a file, and gives the name to put in its place."""
@@ -32,17 +33,19 @@ class LinkedFiles:
     ) -> Record:
         """`record` with every path outside the columns `skip` visited. `images` are its images' names."""
 
-        def walk(value: Any, column: str) -> Any:
+        def walk(value: Any, column: str, depth: int = 0) -> Any:
+            if depth > MAX_PATH_DEPTH:
+                return value
             if isinstance(value, str):
                 if (inner := unpacked(value)) is not value:
-                    return packed_like(value, walk(inner, column))
+                    return packed_like(value, walk(inner, column, depth + 1))
                 name = value.strip()
                 root = self._root_of(name, column, name in images) if _PATH_LIKE.fullmatch(name) else None
                 return value if root is None else visit(root, name)
             if isinstance(value, dict) and not value.get("bytes"):
-                return {key: walk(item, f"{column}.{key}") for key, item in value.items()}
+                return {key: walk(item, f"{column}.{key}", depth + 1) for key, item in value.items()}
             if isinstance(value, list | tuple):
-                return type(value)(walk(item, column) for item in value)
+                return type(value)(walk(item, column, depth + 1) for item in value)
             return value
 
         return {key: value if key in skip else walk(value, key) for key, value in record.items()}

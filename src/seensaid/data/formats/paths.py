@@ -29,7 +29,7 @@ def list_folder(folder: AnyPath) -> list[str]:
         return sorted(_walk(folder, "", ()))
     names = folder.walk_files()
     if UNFINISHED in names:
-        raise InputError(f"{folder} was not written to its end. Repeat the command that wrote it.")
+        raise _unfinished(folder)
     return sorted(name for name in names if not is_hidden(name))
 
 
@@ -81,7 +81,17 @@ def expand_pattern(pattern: AnyPath) -> list[AnyPath]:
         names: Iterator[AnyPath] = map(Path, _expand_braces(str(pattern)))
     else:
         names = (replace(pattern, key=key) for key in _expand_braces(pattern.key))
-    return list(dict.fromkeys(file for files in map_requests(_matches, names, pattern) for file in files))
+    found = list(dict.fromkeys(file for files in map_requests(_matches, names, pattern) for file in files))
+    for folder in {
+        file.parent for file in found if isinstance(file, RemotePath) and file.protocol not in WEB
+    }:
+        if (folder / UNFINISHED).is_file():
+            raise _unfinished(folder)
+    return found
+
+
+def _unfinished(folder: AnyPath) -> InputError:
+    return InputError(f"{folder} was not written to its end. Repeat the command that wrote it.")
 
 
 def _matches(path: AnyPath) -> Sequence[AnyPath]:

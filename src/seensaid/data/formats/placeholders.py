@@ -1,4 +1,7 @@
-"""Tokens that stand for an image, or close a chunk, in a model's text. They are no part of a caption."""
+"""Tokens that stand for an image, or close a chunk, in a model's text. They are no part of a caption.
+
+Nor is a model's reasoning, or a prompt that Data-Juicer folded into the text.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,8 @@ IMAGE = re.compile(
 )
 END_OF_CHUNK = re.compile(r"<\|__dj__eoc\|>|<\|endofchunk\|>")
 _ANY = re.compile(
-    rf"({IMAGE.pattern}|<__dj__\w+>|<\|\w+\|>|<end_of_utterance>|</?answer>|\A\s*<think>.*?</think>)",
+    rf"({IMAGE.pattern}|<__dj__\w+>|<\|\w+\|>|<end_of_utterance>|</?answer>|\A\s*<think>.*?</think>"
+    r"|\[\[human\]\]:.{0,2000}?\[\[gpt\]\]:)",
     re.DOTALL,
 )
 

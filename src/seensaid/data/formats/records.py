@@ -17,6 +17,7 @@ from seensaid.data.formats.chat import Chat
 from seensaid.data.formats.columns import (
     CAPTION_COLUMNS,
     CHAT_COLUMNS,
+    IMAGE_COLUMNS,
     Columns,
     cell,
     find_columns,
@@ -50,7 +51,11 @@ class RecordSource(Source):
 
     def column_names(self) -> list[str]:
         sample = islice(self.records(), _RECORDS_SAMPLED)
-        return list(dict.fromkeys(name for _, record in sample for name in record))
+        names = dict.fromkeys(name for _, record in sample for name in record)
+        if match_column(names, CHAT_COLUMNS) and not match_column(names, IMAGE_COLUMNS):
+            # A mix for instruction tuning may open with any number of rows that have no image.
+            names = dict.fromkeys(name for _, record in self.records() for name in record)
+        return list(names)
 
     def choose_columns(self, names: list[str], where: str) -> None:
         self.columns = columns = find_columns(names, self.options, where, self.name)
@@ -92,6 +97,13 @@ class RecordSource(Source):
 
     def pairs_of(self, row: int, record: Record) -> list[Pair]:
         columns = self.columns
+        own_id = as_id(cell(record, columns.id))
+        image_id = as_id(cell(record, columns.image_id))
+        split = as_id(cell(record, columns.split))
+        # Nearly every row of a large table is a file's name and a sentence. This path halves their time.
+        image, caption = record.get(columns.image), record.get(columns.caption or "")
+        if isinstance(image, str) and isinstance(caption, str) and self._is_plain(image, caption):
+            return [Pair(row, self.full_name(image.strip(), record), caption, 0, own_id, image_id, split)]
         try:
             structure = self.structure_of(record)
             parts, names = structure.parts(record), self.image_names(row, record)
@@ -99,9 +111,7 @@ class RecordSource(Source):
             raise InputError(
                 f"{self.where(row)}: {error}. Correct it, or choose with --image-column and --caption-column."
             ) from error
-        own_id = as_id(cell(record, columns.id))
-        image_id = as_id(cell(record, columns.image_id)) if len(names) == 1 else None
-        split = as_id(cell(record, columns.split))
+        image_id = image_id if len(names) == 1 else None
         ids = [f"{own_id}#{order + 1}" if order and own_id else own_id for order in range(len(parts))]
         is_list = isinstance(cell(record, columns.caption), list) and not columns.holds_tags
         if is_list and isinstance(structure, Captioned):  # the record's id names the image, and not one pair
@@ -118,9 +128,16 @@ class RecordSource(Source):
                 self.embeds_images = True
                 names.append(f"{self.path.name}#{row}" + (f".{place}" if place else ""))
             else:
-                name = image_name(image)
-                names.append(redacted(name) if "://" in name and _HOLDS_CREDENTIALS.search(name) else name)
+                names.append(self.full_name(image_name(image), record))
         return names
+
+    def full_name(self, name: str, record: Record) -> str:
+        """What the dataset calls the image whose cell holds `name`."""
+        return redacted(name) if "://" in name and _HOLDS_CREDENTIALS.search(name) else name
+
+    def _is_plain(self, image: str, caption: str) -> bool:
+        is_sentence = "<" not in caption and not (self.columns.holds_chat or self.columns.holds_tags)
+        return is_sentence and not image.startswith(("[", "{", "data:"))
 
     def is_embedded(self, image: Any) -> bool:
         return is_embedded(image)
