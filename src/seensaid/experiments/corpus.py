@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from seensaid.auditing.words.everyday import PEOPLE
 from seensaid.base.errors import InputError
 from seensaid.base.files import write_json
 from seensaid.data import Dataset, ReadOptions, read_dataset
@@ -39,7 +38,11 @@ _NOUNS_OF_A_CLASS = {
     "handbag": "handbag purse",
     "hot dog": "hotdog",
     "motorcycle": "motorcycle motorbike",
-    "person": " ".join(sorted(PEOPLE)),
+    "person": """adult athlete audience baby batter biker boy bride catcher chef child couple crowd cyclist
+        driver family father female friend gentleman girl groom guy he human kid lady male man
+        mother officer passenger pedestrian person pitcher player rider she skateboarder skater
+        skier snowboarder soldier someone spectator student surfer team teenager toddler tourist
+        umpire woman worker""",
     "refrigerator": "refrigerator fridge",
     "sheep": "sheep lamb",
     "skis": "ski",

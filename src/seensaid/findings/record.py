@@ -28,6 +28,8 @@ class SentenceFinding(TypedDict):
 class Unsaid(TypedDict):
     word: str
     seen: float
+    said: NotRequired[float]
+    """The probability that a captioner would have named it. Audits from seensaid 0.1 lack it."""
 
 
 class Finding(TypedDict):

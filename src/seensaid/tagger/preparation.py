@@ -11,7 +11,6 @@ import torch
 from scipy.sparse import csr_array
 
 from seensaid.auditing.training_scores import PairScores, audit_for_training
-from seensaid.auditing.words.everyday import THINGS
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
@@ -27,6 +26,7 @@ from seensaid.tagger import RobustTagger, build_tagger
 from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.loading import LoadedTagger
 from seensaid.tagger.model import Design, Tagger, TaggerSettings
+from seensaid.tagger.rivals import THINGS
 from seensaid.tagger.task import TaggerTask, schedule_of
 from seensaid.tagger.text_side import word_vectors
 from seensaid.tagger.tuning import TunedSource

@@ -1,17 +1,25 @@
-"""The fitted numbers that ship with the package: one JSON file for each calibrated backbone."""
+"""The fitted numbers that ship with the package, which `scripts/calibrate.py` rebuilds.
+
+Each calibrated backbone has a JSON file, and a safetensors file for its word vectors and mention head.
+"""
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
+import safetensors.numpy
 
 from seensaid.auditing.matching.mixture import CosineScale
+from seensaid.auditing.words.claims import Term
+from seensaid.auditing.words.classifier import Classifier
+from seensaid.auditing.words.reference import KEY_BYTES, Reference, Usage
 from seensaid.base import defaults
 from seensaid.features.backbone import Backbone
+from seensaid.features.search import unit
 
 FOLDER = Path(__file__).parent
 
@@ -21,9 +29,54 @@ class BackboneCalibration:
     backbone: str
     revision: str
     scale: CosineScale
-    word_classifier: dict[str, list | float]
+    terms: list[Term]
+    usage: list[list[float | None]]
+    """The fields of `Usage`."""
+    claim_classifier: Classifier
+    """Gives the logits that a claim is wrong, and that its replacement is then right."""
+    planted_rates: list[float]
+    """The share of wrong claims that it was trained on, in each stratum."""
+    presence_classifier: Classifier
+    """Gives the logit that a thing which no caption names is in the image."""
+    seen_above: float
+    """Such things are listed from this probability."""
     is_own: bool = True
     """False for a backbone with no file, which borrows the default backbone's."""
+
+    @cached_property
+    def reference(self) -> Reference:
+        usage = Usage(*np.array(self.usage, np.float32))
+        if not self.is_own:
+            return Reference(terms=self.terms, usage=usage)
+        arrays = safetensors.numpy.load_file(path_of(self.backbone).with_suffix(".safetensors"))
+        return Reference(
+            terms=self.terms,
+            usage=usage,
+            vectors=unit(arrays.pop("centre") + arrays.pop("steps") * arrays.pop("vectors")),
+            trained_on=arrays.pop("trained_on").view(f"S{KEY_BYTES}"),
+            head=arrays,
+        )
+
+    def save(self, reference: Reference) -> None:
+        assert reference.vectors is not None and reference.head is not None
+        # In 8 bits, as departures from their mean.
+        centre = reference.vectors.mean(0)
+        steps = np.abs(reference.vectors - centre).max(1, keepdims=True) / 127
+        vectors = np.rint((reference.vectors - centre) / steps).astype(np.int8)
+        arrays = {
+            "centre": centre,
+            "steps": steps,
+            "vectors": vectors,
+            "trained_on": reference.trained_on.view(np.uint8),
+        }
+        path_of(self.backbone).with_suffix(".safetensors").write_bytes(
+            safetensors.numpy.save(arrays | reference.head)
+        )
+        path_of(self.backbone).write_bytes(msgspec.json.encode(self) + b"\n")
+
+
+def path_of(backbone: str) -> Path:
+    return FOLDER / f"{Path(backbone).name}.json"
 
 
 def calibration_for(backbone: Backbone) -> BackboneCalibration:
@@ -36,5 +89,7 @@ def calibration_for(backbone: Backbone) -> BackboneCalibration:
 
 @cache
 def _shipped() -> list[BackboneCalibration]:
-    paths = sorted(FOLDER.glob("*.json"))
-    return [msgspec.convert(json.loads(path.read_bytes()), BackboneCalibration) for path in paths]
+    return [
+        msgspec.json.decode(path.read_bytes(), type=BackboneCalibration)
+        for path in sorted(FOLDER.glob("*.json"))
+    ]

@@ -5,8 +5,7 @@ from __future__ import annotations
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.context import Context
-from seensaid.auditing.words.unsaid import distinct_claims, seen_probabilities
-from seensaid.findings.record import rounded
+from seensaid.auditing.words.unsaid import unsaid_things
 
 
 class Omission(Check[None]):
@@ -17,17 +16,9 @@ class Omission(Check[None]):
         return not context.options.pairs_only
 
     def score(self, state: None, batch: Batch) -> Columns:
-        if (words := batch.states["wrong_word"]) is None:
+        if batch.states["wrong_word"] is None:
             return {}
-        evidence, terms = batch.memo["words"].evidence, words.space.terms
-        seen = seen_probabilities(evidence, words.statistics, terms)
-        claims = [
-            distinct_claims(*each, words.space.related)
-            for each in zip(evidence.candidates, seen, strict=True)
-        ]
-        return {
-            "unsaid": [
-                [{"word": terms.forms[column][0], "seen": rounded(seen)} for column, seen in claims[image]]
-                for image in batch.images
-            ]
-        }
+        scorer = batch.memo["claims"]
+        things, pairs = unsaid_things(scorer), zip(batch.images, scorer.captions, strict=True)
+        # An English word is of no use to a caption in another language, which may well name the thing.
+        return {"unsaid": [things[image] if caption.is_english else None for image, caption in pairs]}

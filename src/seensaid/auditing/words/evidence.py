@@ -1,87 +1,156 @@
-"""What each source of evidence sees of each word in an image."""
+"""What each source of evidence sees of each term in an image."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import logsumexp
 from torch import Tensor
 
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.ridge import LeaveOneOutRidge
-from seensaid.auditing.words.occurrences import Terms, key_of
+from seensaid.auditing.words.head import MentionHead
+from seensaid.auditing.words.reference import TEMPERATURE
+from seensaid.auditing.words.relations import Relations
+from seensaid.auditing.words.vocabulary import Vocabulary
 from seensaid.base.devices import mixed_precision
-
-PROMPT = "a photo containing {}"
-TEMPERATURE = 0.015
-"""Cosines are divided by this, which makes them logits."""
+from seensaid.language import ENGLISH
 
 
 class Evidence(NamedTuple):
-    """Each is [images, words], and NaN where its source is missing."""
+    """Each is [images, terms], or has one value for each claim. NaN where its source is missing."""
 
     context: np.ndarray
-    """How far the captions of similar images lean towards the word."""
+    """How far the captions of the dataset's similar images lean towards the term."""
     whole: np.ndarray
-    """The word's cosine with the whole image."""
+    """Its cosine with the whole image, as a logit."""
+    centred: np.ndarray
+    """That, less the image's mean over the reference nouns."""
+    whole_share: np.ndarray
+    """The log of the share of the whole image that it wins from the reference nouns."""
     cell: np.ndarray
     """Its cosine with the best cell."""
     share: np.ndarray
-    """The log of the largest share of a cell that it wins from the common nouns."""
-    claim: np.ndarray
-    """The same against everyday things alone. Synonyms do not split it, so it tells presence better."""
+    """The log of the largest share of a cell that it wins from the reference nouns."""
+    area: np.ndarray
+    """The log of the sum of its shares of all cells."""
+    mention: np.ndarray
+    """The mention head's logit that a caption says it."""
+    mention_cells: np.ndarray
+    """The cells' part of that."""
     tagger: np.ndarray
-    """A tagger's logit that the word fits the image."""
+    """A tagger's logit that it fits the image."""
     seen: np.ndarray
-    """Its logit that the thing is there, if it was trained to see what captions leave out."""
+    """The tagger's logit that it is there, if the tagger was trained to see what captions leave out."""
 
 
-@dataclass(frozen=True)
-class TextSide:
-    """What an image-text backbone adds."""
+class CellLogits(NamedTuple):
+    """Each is [images, cells, terms]."""
 
-    words: np.ndarray
-    """A unit vector for each word in `PROMPT`."""
+    plain: Tensor | None
+    mention: Tensor | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordSpace:
+    vocabulary: Vocabulary
+    ridge: LeaveOneOutRidge
+    """From an image to the root of the share of its captions that use each term."""
     slope: float = 1.0
     offset: float = 0.0
-    """With `slope`, puts a cosine on the scale of the backbone that the classifier was fitted on."""
+    """With `slope`, puts a cosine on the scale of the backbone that the classifiers were fitted on."""
 
     def logits(self, cosines: np.ndarray) -> np.ndarray:
         return (self.offset + self.slope * cosines) / TEMPERATURE
 
+    def meanings(self, vocabulary: Vocabulary) -> np.ndarray:
+        """To compare terms by. Without a text side, terms are alike if they go with the same images."""
+        return vocabulary.vectors if vocabulary.vectors.shape[1] else self.ridge.coefficients.T
+
+    @cached_property
+    def is_reportable(self) -> np.ndarray:
+        """Which alternatives may be called unsaid. No picture tells a tourist from a resident."""
+        terms = self.vocabulary.terms[: self.vocabulary.alternatives]
+        return np.array(
+            [term.kind == "object" and term.is_concrete and not term.concept.is_role for term in terms], bool
+        )
+
+    @cached_property
+    def relations(self) -> Relations:
+        count = self.vocabulary.alternatives
+        return Relations(self.vocabulary.terms[:count], self.meanings(self.vocabulary)[:count])
+
 
 class EvidenceSources:
-    def __init__(self, batch: Batch, terms: Terms, ridge: LeaveOneOutRidge, text: TextSide | None) -> None:
-        self._batch, self._terms, self._ridge, self._text = batch, terms, ridge, text
-        tagger = batch.context.tagger
+    def __init__(self, batch: Batch, space: WordSpace, vocabulary: Vocabulary) -> None:
+        """`vocabulary` is the space's, extended by the batch's new words."""
+        self._batch, self._space, self._terms = batch, space, len(vocabulary)
+        context, self._device = batch.context, batch.context.encoder.device
+        self._words = torch.from_numpy(vocabulary.vectors.astype(np.float32)).to(self._device)
+        self._nouns = np.flatnonzero([term.is_noun for term in vocabulary.terms[: vocabulary.references]])
+        self._reference, self._head = context.calibration.reference, None
+        self.mention_bias = np.full(len(vocabulary), np.nan, np.float32)
+        if context.has_text and self._reference.head:
+            self._head = (
+                MentionHead(*self._reference.head["down"].shape).requires_grad_(False).to(self._device)
+            )
+            self._head.load_state_dict(
+                {name: torch.tensor(each) for name, each in self._reference.head.items()}
+            )
+            self._queries = self._head.queries(self._words)
+            self.mention_bias = self._queries.bias.cpu().numpy()
+        tagger = context.tagger
         self._tagger = tagger and tagger.logits(batch.dataset, batch.dataset_images)
         # The tagger's vocabulary is commonest first, so a noun is read from the commoner of its two numbers.
-        word_of = {
-            key_of(word): n for n, word in reversed(list(enumerate(tagger.vocabulary if tagger else ())))
-        }
-        self._tagger_words = np.array([word_of.get(key, -1) for key in terms.column_of])
-        self.tagger_usual = self._of_terms(tagger.usual) if tagger else None
+        ranked = reversed(list(enumerate(tagger.vocabulary if tagger else ())))
+        row_of = {ENGLISH.noun_key(word): row for row, word in ranked}
+        self._tagger_rows = np.array([row_of.get(term.word, -1) for term in vocabulary.terms], int)
+        self.tagger_usual = (
+            self._of_terms(tagger.usual) if tagger else np.full((2, 2, len(vocabulary)), np.nan)
+        )
 
-    def of(self, images: np.ndarray) -> Evidence:
-        missing = np.full((len(images), len(self._terms)), np.nan, np.float32)
-        whole, of_cells, vectors = missing, [missing] * 3, self._batch.image_vectors[images]
-        if self._text:
-            whole = self._text.logits(vectors @ self._text.words.T)
-            if (cells := self._batch.cells(images)) is not None:
-                of_cells = self._best_cells(cells, self._text.words)
-        of_tagger = self._of_terms(self._tagger(images)) if self._tagger else [missing] * 2
-        return Evidence(self._ridge.predict(vectors, self._batch.keys[images]), whole, *of_cells, *of_tagger)
+    def of(self, images: np.ndarray) -> tuple[Evidence, CellLogits]:
+        vectors, keys = self._batch.image_vectors[images], self._batch.keys[images]
+        missing = np.full((len(images), self._terms), np.nan, np.float32)
+        found = dict.fromkeys(Evidence._fields, missing)
+        context = self._space.ridge.predict(vectors, keys)
+        found["context"] = np.hstack([context, missing[:, context.shape[1] :]])
+        plain = mention = None
+        if self._words.shape[1]:
+            pooled, cells = torch.from_numpy(vectors).to(self._device), self._batch.cells(images)
+            whole = found["whole"] = self._space.logits((pooled @ self._words.T).cpu().numpy())
+            found["centred"] = whole - whole[:, self._nouns].mean(1, keepdims=True)
+            found["whole_share"] = whole - logsumexp(whole[:, self._nouns], axis=1, keepdims=True)
+            if cells is not None:
+                plain = self._cell_logits(cells)
+                found["cell"], found["share"], found["area"] = self._best_cells(plain)
+            if self._head:
+                mention = None if cells is None else self._head.cell_logits(cells, self._queries)
+                is_familiar = self._reference.was_trained_on(keys)[:, None]
+                found["mention"], found["mention_cells"] = (
+                    np.where(is_familiar, missing, each.cpu().numpy())
+                    for each in self._head(pooled, mention, self._queries)
+                )
+        if self._tagger:
+            found["tagger"], found["seen"] = self._of_terms(self._tagger(images))
+        return Evidence(**found), CellLogits(plain, mention)
 
     def _of_terms(self, values: np.ndarray) -> np.ndarray:
-        return np.where(self._tagger_words < 0, np.nan, values[..., self._tagger_words])
+        return np.where(self._tagger_rows < 0, np.nan, values[..., self._tagger_rows])
 
-    def _best_cells(self, cells: Tensor, words: np.ndarray) -> list[np.ndarray]:
+    def _cell_logits(self, cells: Tensor) -> Tensor:
         with mixed_precision(cells.device):
-            logits = (cells @ torch.from_numpy(words / TEMPERATURE).to(cells.device).T).float()
-        best = [logits.amax(1)]
-        for competitors in (self._terms.is_common & self._terms.is_noun, self._terms.is_everyday):
-            contest = logits.index_select(2, torch.from_numpy(np.flatnonzero(competitors)).to(cells.device))
-            best.append((logits - contest.logsumexp(2, keepdim=True)).amax(1))
-        return [each.cpu().numpy() for each in best]
+            logits = (cells @ (self._words * (self._space.slope / TEMPERATURE)).T).float()
+        return logits + self._space.offset / TEMPERATURE
+
+    def _best_cells(self, logits: Tensor) -> list[np.ndarray]:
+        is_noun = torch.zeros(self._terms, device=self._device)
+        is_noun[self._nouns] = 1
+        # One exponential serves both sums. Logits are cosines over TEMPERATURE, so none overflows.
+        odds = logits.exp()
+        shares = odds / (odds @ is_noun)[..., None]
+        return [each.cpu().numpy() for each in (logits.amax(1), shares.amax(1).log(), shares.sum(1).log())]

@@ -1,84 +1,86 @@
-"""The figures that a word is judged by, in groups that are each either there or missing."""
+"""The classifiers' inputs, in groups that are each either there or missing."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from seensaid.auditing.matching.margins import Pairing
-from seensaid.auditing.words.gathering import BatchEvidence, WordStatistics
-from seensaid.auditing.words.occurrences import Occurrences
-
-GROUPS = {"data": 8, "whole": 7, "cells": 7, "tagger": 5, "rewrites": 3}
-"""How many figures each group has. `data` comes from the dataset alone, and is always there."""
-
-Features = dict[str, np.ndarray]
-"""[occurrences, figures] for each group that was computed. A row with a NaN counts as missing."""
+from seensaid.auditing.words.claims import KINDS
+from seensaid.auditing.words.classifier import Features
+from seensaid.auditing.words.evidence import Evidence, EvidenceSources
+from seensaid.auditing.words.gathering import BatchEvidence, Spread, WordStatistics
+from seensaid.auditing.words.reference import Usage
+from seensaid.auditing.words.table import SETTINGS, ClaimTable
 
 
-def word_features(
-    found: Occurrences,
-    evidence: BatchEvidence,
+def padded(values: np.ndarray, columns: np.ndarray, missing: float = np.nan) -> np.ndarray:
+    """`values[columns]`, where a term beyond them has none."""
+    return np.append(values, missing)[np.minimum(columns, len(values))]
+
+
+def presence_features(
+    evidence: Evidence,
+    columns: np.ndarray,
     statistics: WordStatistics,
-    pairing: Pairing,
-    cosines: np.ndarray,
-    tagger_usual: np.ndarray | None,
+    usage: Usage | None,
+    sources: EvidenceSources,
 ) -> Features:
-    """`cosines` are per pair, in logits."""
-    columns, image = found.columns, pairing.image_rows[found.pairs]
-    own, replacement, best = evidence.own, evidence.of_replacement, evidence.best
-    above_mean, when_said = statistics.standardised(own, columns), statistics.when_said
-    other_captions, echoes = _second_opinions(found, pairing)
-    features = {
-        "data": [
-            above_mean.context,
-            statistics.standardised(replacement, evidence.replacements).context,
-            when_said.context[columns],
-            own.context,
-            np.log1p(statistics.images_said[columns]),
-            found.terms.is_noun[columns],
-            found.before_noun,
-            np.where(echoes > 0, 1, -other_captions / (other_captions + 2)),
+    """Whether each term is in its image. `usage` is None if it was measured with another backbone."""
+
+    def against(values: np.ndarray, spread: Spread) -> list[np.ndarray]:
+        mean, deviation, lift = (padded(each, columns) for each in spread)
+        return [(values - mean) / deviation, lift]
+
+    usual = Usage(*(padded(each, columns) for each in usage or [np.zeros(0)] * len(Usage._fields)))
+    (unsaid, unsaid_spread), (said, said_spread) = sources.tagger_usual[:, :, columns]
+    return _stacked(
+        dataset=[
+            evidence.context,
+            *against(evidence.context, statistics.context),
+            np.log1p(padded(statistics.images_said, columns)),
         ],
-        "whole": [
-            own.whole,
-            own.whole - best.whole[image],
-            own.whole - replacement.whole,
-            above_mean.whole,
-            statistics.deviation.whole[columns],
-            when_said.whole[columns],
-            cosines[found.pairs],
+        whole=[evidence.whole, evidence.centred, evidence.whole_share],
+        whole_in_dataset=[
+            *against(evidence.whole, statistics.whole),
+            padded(statistics.whole.deviation, columns),
         ],
-        "cells": [
-            own.cell,
-            own.share,
-            replacement.share,
-            above_mean.share,
-            statistics.mean.share[columns],
-            statistics.deviation.share[columns],
-            when_said.share[columns],
+        cells=[evidence.cell, evidence.share, evidence.area],
+        cells_in_dataset=against(evidence.share, statistics.share),
+        mention=[evidence.mention, evidence.mention_cells, sources.mention_bias[columns]],
+        reference=[usual.log_frequency, evidence.whole - usual.whole_when_said, usual.whole_lift],
+        reference_cells=[
+            evidence.share - usual.share_when_said,
+            evidence.share - usual.share_mean,
+            usual.share_lift,
         ],
-    }
-    if tagger_usual is not None:
-        (unsaid, spread_unsaid), (said, spread_said) = tagger_usual[:, :, columns]
-        features["tagger"] = [
-            own.tagger,
-            (own.tagger - said) / (spread_said + 1),
-            (own.tagger - unsaid) / (spread_unsaid + 0.1),
+        tagger=[
+            evidence.tagger,
+            (evidence.tagger - said) / (said_spread + 1),
+            (evidence.tagger - unsaid) / (unsaid_spread + 0.1),
             said - unsaid,
-            np.nan_to_num(replacement.tagger, nan=-5),
-        ]
-    return {group: np.stack(figures, axis=1, dtype=np.float32) for group, figures in features.items()}
+        ],
+        tagger_seen=[evidence.seen],
+    )
 
 
-def _second_opinions(found: Occurrences, pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:
-    """For each occurrence, how many other captions its image has, and how many of those use its word."""
-    if len(found) == 0:  # scipy answers an empty lookup with a matrix
-        return np.zeros(0), np.zeros(0)
-    # A repeated row must not vouch for itself.
-    is_first = np.zeros(len(pairing))
-    is_first[
-        np.unique(pairing.image_rows * len(pairing.texts.keys) + pairing.text_rows, return_index=True)[1]
-    ] = 1
-    image = pairing.image_rows[found.pairs]
-    uses = found.said.by_image(pairing.image_rows, len(pairing.images.keys), is_first)
-    return np.bincount(pairing.image_rows, is_first)[image] - 1, uses[image, found.columns] - 1
+def claim_features(table: ClaimTable, evidence: BatchEvidence, other_captions: np.ndarray) -> Features:
+    """What kind of claim each is, and how it fares against its alternatives."""
+    own, other, contrast = evidence.own, evidence.of_replacement, evidence.contrast
+    is_modifier = np.array([claim.is_modifier for claim in table.claims])
+    return _stacked(
+        claim=[
+            *(table.kinds == np.arange(len(KINDS))[:, None]),
+            *(table.settings == np.arange(len(SETTINGS))[:, None]),
+            is_modifier,
+            other_captions,
+            evidence.similarity,
+        ],
+        dataset_contrast=[other.context],
+        whole_contrast=[own.whole - other.whole, contrast.whole],
+        cells_contrast=[other.share, own.cell - other.cell, contrast.bound],
+        mention_contrast=[other.mention, contrast.mention, contrast.bound_mention],
+        tagger_contrast=[other.tagger],
+    )
+
+
+def _stacked(**groups: list[np.ndarray]) -> Features:
+    return {name: np.stack(values, axis=1).astype(np.float32) for name, values in groups.items()}

@@ -1,57 +1,39 @@
-"""Does a caption fit its image better without a doubted word, or with its replacement?"""
+"""The contrast in context: does a doubted claim's sentence fit the image better with the alternative?"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
-from seensaid.auditing.matching.margins import Margins, Scores
-from seensaid.auditing.words.occurrences import Occurrences, key_of
-from seensaid.data.lexicon import is_noun, plural
+from seensaid.auditing.words.claims import Claim, ParsedCaption, Term
+from seensaid.language import ENGLISH, with_spaces
 
 
-@dataclass(frozen=True)
-class Rewrites:
-    occurrences: np.ndarray
-    without: np.ndarray
-    """The cosine of each caption with the word left out."""
-    replaced: Scores
-    """Of each caption with the replacement in the word's place."""
+def inflected(term: Term, like: Claim) -> str:
+    """A term in the form of the word that it replaces."""
+    if term.is_noun:
+        return ENGLISH.inflect(term.word, like.token._replace(pos="NOUN"))
+    if term.kind == "action" and not like.token.text.lower().endswith("ing"):
+        return ENGLISH.inflect(term.concept.lemma, like.token)
+    return term.word
 
 
-def rewrite(
-    chosen: np.ndarray,
-    found: Occurrences,
-    replacements: np.ndarray,
-    captions: Sequence[str],
-    embed: Callable[[list[str]], np.ndarray],
-    margins: Margins,
-) -> Rewrites:
-    shortened, replaced = [], []
-    for occurrence in chosen:
-        caption = captions[found.pairs[occurrence]]
-        start, end = found.starts[occurrence], found.ends[occurrence]
-        replacement = inflected(found.terms.forms[replacements[occurrence]], like=caption[start:end])
-        shortened.append(caption[:start] + caption[end:])
-        replaced.append(caption[:start] + replacement + caption[end:])
-    images = margins.pairing.image_rows[found.pairs[chosen]]
-    without = (margins.pairing.images.vectors[images] * embed(shortened)).sum(1)
-    return Rewrites(chosen, without, margins.of_new_texts(images, embed(replaced)))
+def sentence_of(caption: ParsedCaption, claim: Claim) -> str:
+    """A caption of one sentence is given whole, since its vector is then at hand."""
+    start, end = caption.sentences[claim.sentence]
+    return caption.text if len(caption.sentences) == 1 else caption.text[start:end]
 
 
-def inflected(forms: list[str], like: str) -> str:
-    """A word in the same number as the one that it replaces."""
-    is_plural = key_of(like.lower()) != like.lower()
-    matching = [form for form in forms if (key_of(form) != form) == is_plural]
-    if matching:
-        return matching[0]
-    return plural(forms[0]) if is_plural and is_noun(forms[0]) else forms[0]
+def rewritten(caption: ParsedCaption, claim: Claim, replacement: Term) -> str:
+    start, end = caption.sentences[claim.sentence]
+    before, word = caption.text[start : claim.token.start], inflected(replacement, claim)
+    lead, _, article = with_spaces(before).rstrip().rpartition(" ")
+    if article.lower() in ("a", "an"):
+        before = f"{lead} {ENGLISH.indefinite_article(word)} ".lstrip()
+    return before + word + caption.text[claim.token.end : end]
 
 
-def most_doubted(wrong: np.ndarray, pairs: np.ndarray, above: float, per_pair: int) -> np.ndarray:
-    """The occurrences with P(wrong) `above` a bar, but only the worst few of each pair."""
-    order = np.lexsort((-wrong, pairs))
-    rank = np.arange(len(pairs)) - np.searchsorted(pairs[order], pairs[order])
-    return np.sort(order[(rank < per_pair) & (wrong[order] > above)])
+def most_doubted(wrong: np.ndarray, groups: np.ndarray, above: float, per_group: int) -> np.ndarray:
+    """The claims with P(wrong) `above` a bar, but only the worst few of each group."""
+    order = np.lexsort((-wrong, groups))
+    rank = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return np.sort(order[(rank < per_group) & (wrong[order] > above)])

@@ -3,64 +3,48 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from seensaid.auditing.words.gathering import SHRINKAGE, BatchEvidence, WordStatistics
-from seensaid.auditing.words.occurrences import Terms
-from seensaid.auditing.words.synonyms import Relatedness
+from seensaid.auditing.words.classifier import Features
+from seensaid.auditing.words.evidence import Evidence
+from seensaid.auditing.words.scoring import ClaimScorer
+from seensaid.findings.record import Unsaid, rounded
 
-SEEN_ABOVE = 0.4
-"""Things are listed from here, where a little over half of all that are listed prove to be there."""
 _MOST_PER_IMAGE = 8
 
-# A noun that is not an everyday thing must prove to be one: cells show it where captions say it.
-_LEAST_LIFT, _LEAST_IMAGES = 2.3, 5
-_USUAL_SALIENCE = 2.0
 
-
-def seen_probabilities(batch: BatchEvidence, statistics: WordStatistics, terms: Terms) -> np.ndarray:
-    """[images, candidates]: the probability that each candidate is in its image."""
-    columns, evidence, said = batch.candidates, batch.of_candidates, statistics.images_said
-    if np.isnan(evidence.share).all():
-        by_captions = logit((said[columns] / statistics.images + evidence.context).clip(1e-3, 1 - 1e-3))
-        by_tagger = np.where(np.isnan(evidence.seen), evidence.tagger, evidence.seen)
-        return np.where(columns < 0, 0, expit(np.where(np.isnan(by_tagger), by_captions, by_tagger)))
-    # A thing that dominates the images it is said of (a giraffe) is seldom there unsaid; a chair often is.
-    salience = statistics.when_said.whole + _USUAL_SALIENCE * SHRINKAGE / (said + SHRINKAGE)
-    context = statistics.standardised(evidence, columns).context
-    salient = salience[columns]
-    # Where the whole image resembles the word and no caption says it, the cell mostly shows a look-alike.
-    alone = (
-        3.47
-        + 0.95 * evidence.claim
-        + 0.23 * evidence.cell
-        - 0.33 * evidence.whole
-        + 0.51 * context
-        - 1.16 * salient
+def candidate_features(scorer: ClaimScorer) -> Features:
+    """A row for each candidate of each image."""
+    columns, evidence = scorer.evidence.candidates, scorer.evidence.of_candidates
+    # The more captions leave a thing out, the less likely it is to be there.
+    captions = np.log(scorer.captions_per_image).repeat(columns.shape[1]).astype(np.float32)
+    return {"captions": captions[:, None]} | scorer.presence(
+        Evidence(*(each.ravel() for each in evidence)), columns.ravel()
     )
-    advised = (
-        3.91
-        + 0.47 * evidence.claim
-        + 0.57 * evidence.seen
-        - 0.41 * evidence.whole
-        + 0.38 * context
-        - 0.96 * salient
-    )
-    logits = np.where(np.isnan(evidence.seen), alone, advised)
-    is_thing = terms.is_everyday | ((statistics.when_said.share > _LEAST_LIFT) & (said >= _LEAST_IMAGES))
-    return np.where((columns >= 0) & is_thing[columns], expit(logits), 0)
 
 
-def distinct_claims(columns: np.ndarray, seen: np.ndarray, related: Relatedness) -> list[tuple[int, float]]:
-    """One image's probable candidates, surest first, and one word for each thing."""
-    claims: list[tuple[int, float]] = []
-    covered: set[int] = set()
-    for column, probability in sorted(
-        zip(columns.tolist(), seen.tolist(), strict=True), key=lambda each: -each[1]
-    ):
-        if probability <= SEEN_ABOVE or len(claims) == _MOST_PER_IMAGE:
-            break
-        if column not in covered:
-            claims.append((column, probability))
-            covered.update(related.synonyms_of(column))
-    return claims
+def unsaid_things(scorer: ClaimScorer) -> list[list[Unsaid]]:
+    """For each image, one word for each thing, the likeliest to be said first."""
+    calibration, columns = scorer.batch.context.calibration, scorer.evidence.candidates
+    seen = expit(calibration.presence_classifier.logits(candidate_features(scorer))).reshape(columns.shape)
+    seen = np.where((columns >= 0) & scorer.is_visible[columns], seen, 0)
+    evidence = scorer.evidence.of_candidates
+    # Misra et al.'s P(said) = relevance × P(seen). Without the head, the dataset's own captions estimate it.
+    in_dataset = np.square((scorer.space.ridge.mean_target[columns] + evidence.context).clip(0, 1))
+    said = np.minimum(seen, np.where(np.isnan(evidence.mention), in_dataset, expit(evidence.mention)))
+    listed = np.unique(columns[seen > calibration.seen_above])
+    terms = [scorer.vocabulary.terms[column] for column in listed]
+    related = scorer.space.relations.of(terms, scorer.space.meanings(scorer.vocabulary)[listed])
+    names = dict(zip(listed.tolist(), related.named, strict=True))
+    things: list[list[Unsaid]] = [[] for _ in columns]
+    for image, found in enumerate(things):
+        probable, chosen = np.flatnonzero(seen[image] > calibration.seen_above), list[int]()
+        for each in sorted(probable, key=lambda each: (-said[image, each], -seen[image, each])):
+            column = int(columns[image, each])
+            if len(found) < _MOST_PER_IMAGE and not names[column][chosen].any():
+                chosen.append(column)
+                word = scorer.vocabulary.terms[column].word
+                found.append(
+                    Unsaid(word=word, seen=rounded(seen[image, each]), said=rounded(said[image, each]))
+                )
+    return things
