@@ -125,7 +125,7 @@ def test_rows_with_nothing_to_audit_are_counted_and_reach_the_copy(tmp_path):
         {"image": "b.jpg", "conversations": llava(f"<image>{ASK}", "A cat.")},
     ]
     assert copied(tmp_path, records, keep=np.array([1])) == [records[n] for n in (0, 2, 3, 4)]
-    assert any(note.startswith("3 records") for note in read_dataset(tmp_path / "in.json").notes)
+    assert any(note.startswith("3 records") for note in read_dataset(tmp_path / "in.json").cautions)
     with pytest.raises(InputError, match="--caption-column assistant"):
         read_dataset(put_json(tmp_path / "questions.json", records[2:3]))
 
@@ -234,3 +234,13 @@ def test_a_prompt_that_data_juicer_folded_into_the_text_is_left_alone(tmp_path):
 
     assert copied(tmp_path, [record("A dog.")], captions={0: "A cat."}) == [record("A cat.")]
     assert pairs_in(tmp_path / "in.json") == [("a.jpg", "A dog.")]
+
+
+def test_roles_may_be_spelled_loosely_and_captions_with_authors_are_no_conversation(tmp_path):
+    turns = [
+        {"role": "Visitor", "content": [url("a.jpg"), text(ASK)]},
+        {"role": " Assistant", "content": "A dog."},
+    ]
+    assert pairs_in(put_lines(tmp_path / "a.jsonl", [{"messages": turns}])) == [("a.jpg", "A dog.")]
+    signed = {"image": "a.jpg", "captions": [{"author": "ann", "text": "A dog."}]}
+    assert pairs_in(put_lines(tmp_path / "b.jsonl", [signed])) == [("a.jpg", "A dog.")]

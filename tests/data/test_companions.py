@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from data.builders import contents_of, pairs_in, put, put_json, put_lines, put_parquet, put_tar
+from review.made_up import audit_of, finding
 
-from seensaid.cleaning.changes import Change
-from seensaid.cleaning.exemptions import without_exempt
+import seensaid
 from seensaid.data import ReadOptions, read_dataset, write_dataset
 
 STEMS = ("p1", "p10", "p2")
@@ -131,12 +131,17 @@ def test_kohya_images_without_a_caption_file_stay(tmp_path):
         "1_scene/0.jpg",
         "1_scene/1.jpg",
     ):
-        put(tmp_path / name, "x")
-    dataset = read_dataset(tmp_path)
+        put(tmp_path / "in" / name, "x")
+    dataset = read_dataset(tmp_path / "in")
     assert dataset.captions.to_pylist() == ["x", "", "scene", "scene"]
-    reasons = ("mismatched", "empty_caption", "mismatched", "decision")
-    changes = {n: Change(str(n), "", "drop", reason, "", None) for n, reason in enumerate(reasons)}
-    assert list(without_exempt(dataset, changes)) == [0, 3]
+    faults = (None, "empty_caption", None, None)
+    findings = [
+        finding(row["id"], row["caption"], 0.1, fault=fault, image=row["image"])
+        for row, fault in zip(dataset.rows(), faults, strict=True)
+    ]
+    audit = audit_of(tmp_path / "in", tmp_path / "audit", findings)
+    seensaid.clean(tmp_path / "in", findings=audit, out=tmp_path / "out")
+    assert names_in(tmp_path / "out") == {"10_zqx scene/1.jpg", "1_scene/0.jpg", "1_scene/1.jpg"}
 
 
 def test_a_hugging_face_folder_takes_the_files_of_its_kept_rows(tmp_path, caplog):

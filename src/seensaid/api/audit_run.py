@@ -19,6 +19,7 @@ from seensaid.auditing.saved import SavedPipeline
 from seensaid.base import defaults
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath, remove, work_folder
+from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected
 from seensaid.base.storage import AnyPath, RemotePath, as_path
 from seensaid.base.team import current_team
@@ -29,6 +30,8 @@ from seensaid.findings.folder import AUDIT_FILES, FINDINGS_FOLDER, STATE_FOLDER,
 from seensaid.findings.parquet import holds_only_parts
 from seensaid.findings.summary import AuditFacts, DatasetSource, wilson_interval
 from seensaid.reviewing.writing import write_audit, write_sharded_audit
+
+_CAUTIONS_SHOWN = 5  # each shard may have its own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +86,8 @@ class AuditRun:
     def _here(self, out: AnyPath, like: SavedPipeline | None) -> Audit:
         dataset = whole = read_dataset(self.data, self.reading)
         whole.require_captions()
+        for caution in whole.cautions[:_CAUTIONS_SHOWN]:
+            log.warning("%s: %s", whole.label, caution)
         refuse_overwriting(whole, *(out / name for name in AUDIT_FILES))
         if self.sample is not None:
             dataset = whole.take(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from seensaid.base.messages import redacted
 from seensaid.cleaning.options import MIN_SEEN
 from seensaid.cli import options
 
@@ -111,7 +112,7 @@ def clean(
     print(
         "Dry run: nothing was written."
         if dry_run
-        else f"Wrote {out}" + (f" and {changes}" if changes else "")
+        else redacted(f"Wrote {out}" + (f" and {changes}" if changes else ""))
     )
 
 

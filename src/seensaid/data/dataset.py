@@ -28,6 +28,7 @@ class Dataset:
     pair_ids: pa.Array
     """Per pair: the dataset's own id, else its position."""
     has_own_ids: bool = True
+    """False if positions serve as `pair_ids`."""
     captions: pa.Array
     """Per pair; "" where empty or missing. Tags are joined with ", "."""
     tags: pa.Array | None
@@ -40,6 +41,8 @@ class Dataset:
     """Per distinct image: the name that the dataset gives, `shard.tar#member` or `file.parquet#row`."""
     notes: tuple[str, ...]
     """How the data was read."""
+    cautions: tuple[str, ...] = ()
+    """The notes on what it holds that makes no pair, or cannot be decoded."""
     layout: Layout
     places: np.ndarray
     """[pairs, 3]: each pair's source in `layout`, its row there, and its slot in that row."""

@@ -138,7 +138,8 @@ def _assemble(layout: Layout, table: pa.Table) -> Dataset:
     uncaptioned = names.filter(pc.equal(pc.utf8_trim_whitespace(table["caption"]), "").combine_chunks())
     if 0 < len(uncaptioned) < len(table):
         notes.append(f"with no caption: {some_of(uncaptioned)}")
-    notes += _missing_decoder_notes(names)
+    cautions = list(dict.fromkeys(note for source in layout.sources for note in source.cautions))
+    cautions += _missing_decoder_notes(names)
     return Dataset(
         has_own_ids=_identifies(own_ids),
         pair_ids=ids_or_positions(own_ids),
@@ -147,7 +148,8 @@ def _assemble(layout: Layout, table: pa.Table) -> Dataset:
         image_index=image_index,
         image_ids=ids_or_positions(image_ids),
         image_names=names.take(first_pairs),
-        notes=tuple(notes),
+        notes=(*notes, *cautions),
+        cautions=tuple(cautions),
         layout=layout,
         places=places,
         image_places=places[first_pairs, :2],

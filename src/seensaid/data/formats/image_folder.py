@@ -108,14 +108,16 @@ class ImageFolder(Source):
                 f"captions from the folder's name, as in kohya: {some_of(sorted(self._class_folders))}"
             )
         if conditioning:
-            self.notes.append(f"masks and control images, which follow their pairs: {some_of(conditioning)}")
+            self.cautions.append(
+                f"masks and control images, which follow their pairs: {some_of(conditioning)}"
+            )
         orphans = [name for name in self.unowned if name.lower().endswith(tuple(extensions))]
         if side_cars and orphans:
             self.notes.append(f"text files with no image: {some_of(orphans)}")
             stems = {splitext(name)[0] for name in orphans}
             if unread := sorted({n for n in self.unowned if splitext(n)[0] in stems} - set(orphans)):
                 formats = some_of(dict.fromkeys(splitext(name)[1].lower() for name in unread), limit=10)
-                self.notes.append(f"files in formats that are not read ({formats}): {some_of(unread)}")
+                self.cautions.append(f"files in formats that are not read ({formats}): {some_of(unread)}")
 
     def pairs(self) -> Iterator[Pair]:
         for row, caption in enumerate(map_requests(self._caption, range(len(self._images)), self.path)):

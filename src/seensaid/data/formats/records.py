@@ -90,7 +90,7 @@ class RecordSource(Source):
             ):
                 self.rows_without_pairs.add(row)
         if rows := sorted(self.rows_without_pairs):
-            self.notes.append(
+            self.cautions.append(
                 f"{len(rows):,} {self.row_word}s with no description of one image are not audited, and are "
                 f"copied as they are: {some_of(rows)}"
             )

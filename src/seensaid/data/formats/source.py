@@ -72,6 +72,8 @@ class Source(ABC):
         self.label = str(path)
         self.name = path.name
         self.notes: list[str] = []
+        self.cautions: list[str] = []
+        """The notes on what is there and is not audited."""
         self.captions_hint = "Every caption is empty."
         self.embeds_images = False
         self.image_root: AnyPath | None = None

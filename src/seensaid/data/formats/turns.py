@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,11 @@ from seensaid.data.formats.cells import as_text, packed_like, unpacked
 from seensaid.data.formats.columns import match_column
 from seensaid.data.formats.placeholders import IMAGE, around_placeholders, without_placeholders
 
-ASSISTANTS = ("gpt", "assistant", "model", "bot", "chatgpt", "ai")
-
+_KNOWN_ROLES = {
+    **dict.fromkeys(("gpt", "assistant", "model", "bot", "chatgpt", "ai"), "assistant"),
+    **dict.fromkeys(("human", "user"), "user"),
+    **dict.fromkeys(("system", "developer", "tool", "function", "function_call", "observation"), "system"),
+}
 _ROLE_KEYS = ("from", "role", "speaker", "author")
 _CONTENT_KEYS = ("value", "content", "text", "parts", "message")
 _EXCHANGE_KEYS = (("user", "assistant"), ("human", "assistant"), ("human", "gpt"), ("question", "answer"))
@@ -96,15 +100,21 @@ def _image_key(part: dict[str, Any]) -> str | None:
 
 
 def is_conversation(value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and bool(turns_of(first))
+    """A list of captions with their authors is none."""
+    if not (isinstance(value, list) and value and all(isinstance(item, dict) for item in value)):
+        return False
+    return any(_role_of(message) in _KNOWN_ROLES or len(turns_of(message)) == 2 for message in value[:3])
+
+
+def _role_of(message: dict[str, Any]) -> str | None:
+    key = match_column(message, _ROLE_KEYS)
+    return key and unicodedata.normalize("NFKC", str(message[key])).strip(" .:").lower()
 
 
 def turns_of(message: dict[str, Any]) -> list[Turn]:
     """One for a message with a role, two for `{"user", "assistant"}`, and none for anything else."""
-    role, content = (match_column(message, keys) for keys in (_ROLE_KEYS, _CONTENT_KEYS))
-    if role and content and (name := str(message[role]).lower()) in (*ASSISTANTS, "human", "user", "system"):
-        return [Turn("assistant" if name in ASSISTANTS else name.replace("human", "user"), message, content)]
+    if (role := _role_of(message)) and (content := match_column(message, _CONTENT_KEYS)):
+        return [Turn(_KNOWN_ROLES.get(role, "user"), message, content)]
     for prompt, answer in _EXCHANGE_KEYS:
         if prompt in message and answer in message:
             return [Turn("user", message, prompt), Turn("assistant", message, answer)]

@@ -182,7 +182,7 @@ class WebDataset(RecordSource):
         if endings := {
             "." + name.rpartition("/")[2].partition(".")[2] for name in (*sharing, *grouping.conditioning)
         }:
-            self.notes.append(
+            self.cautions.append(
                 f"other images of a sample follow it, and are no pairs: {some_of(sorted(endings))}"
             )
         return samples, unowned
