@@ -8,7 +8,7 @@ from tiny import read_lines, write_rooms
 import seensaid
 from seensaid import InputError, metrics
 from seensaid.captioner import self_critical, task
-from seensaid.experiments import nic_figures, nic_words
+from seensaid.experiments import gains, nic_figures, nic_words
 from seensaid.experiments.corpus import Corpus
 
 
@@ -88,10 +88,26 @@ def test_more_seeds_train_only_what_is_new(run, caplog, tmp_path):
     one = rows(run("nic-readings")["nic-readings"])["NIC"]["ours"]
     caplog.set_level("INFO", "seensaid")
     two = rows(run("nic-readings", seeds=2)["nic-readings"])["NIC"]["ours"]
-    assert caplog.text.count("Training the captioner") == 5
+    assert caplog.text.count("Training the captioner") == 6
     other = json.loads((tmp_path / "models/reduced-uniform80-puret-nic-seed1/test-scores.json").read_text())
     assert two["CIDEr"] == pytest.approx((one["CIDEr"] + other["cider"]) / 2)
     assert two["CIDEr s.d."] == pytest.approx(abs(one["CIDEr"] - other["cider"]) / 2**0.5)
+
+
+def test_the_gain_is_the_paired_difference_of_the_models_scores(run, tmp_path):
+    figures = rows(run("nic-gain", seeds=2, learning_rate=0.01)["nic-gain"])["40% asymmetric"]["ours"]
+    assert figures["CIDEr gain"] == pytest.approx(figures["CIDEr, NIC"] - figures["CIDEr, plain"])
+    assert f"<td>{figures['CIDEr, NIC']:.3f}</td>" in (tmp_path / "index.html").read_text(encoding="utf-8")
+    model = json.loads((tmp_path / "models/reduced-asymmetric40-puret-nic-seed1/model.json").read_text())
+    assert model["training"]["schedule"]["learning_rate"] == 0.01
+    with pytest.raises(InputError, match="another learning rate"):
+        run("nic-gain")
+
+
+def test_a_gain_and_its_interval_by_hand():
+    # The differences 1, 2 and 3 have a standard error of 1/√3, and t is 4.303 at two degrees of freedom.
+    assert gains.gain([2, 4, 3], [1, 2, 0]) == pytest.approx((2, 4.303 / 3**0.5), abs=1e-3)
+    assert gains.gain([3], [1]) == (2, None)
 
 
 def test_a_noisy_dataset_is_trained_on_as_it_is(run, karpathy, tmp_path):

@@ -3,9 +3,10 @@ from copy import deepcopy
 import numpy as np
 import pytest
 import torch
+from scipy.special import expit
 from torch.nn.functional import cross_entropy, one_hot
 
-from seensaid.captioner.methods import METHODS, nic, word_scores
+from seensaid.captioner.methods import METHODS, contrast, nic, rollouts
 from seensaid.captioner.methods.plain import SmoothedCrossEntropy
 from seensaid.captioner.pairs import TrainingPairs
 from seensaid.captioner.vocabulary import END, START
@@ -19,9 +20,9 @@ def batch(source):
     return TrainingPairs(IMAGES, CAPTIONS).batch(np.arange(5), source)
 
 
-def predict(network, source, caption, words):
+def predict(network, source, caption, words, shift=0):
     """The log-probabilities that follow `words`, with no cache and no batch."""
-    memory = network.encode(source[IMAGES[[caption]]])
+    memory = network.encode(source[(IMAGES[[caption]] + shift) % 4])
     return network.output(network(memory, torch.tensor([[START, *words]])))[0, -1].log_softmax(-1)
 
 
@@ -51,31 +52,57 @@ def mean_scores(network, source):
     return [(value + epsilon2.get(key, value)) / 2 for key, value in epsilon1.items()]
 
 
+@torch.no_grad()
+def literal_contrasts(network, source):
+    """Each caption is scored with its own image, and with the next and the previous of the batch's four."""
+    gains, nulls = [], []
+    for n, labels in enumerate(CAPTIONS):
+        own, after, before = (
+            np.array([predict(network, source, n, labels[:k], shift)[word] for k, word in enumerate(labels)])
+            for shift in (0, 1, -1)
+        )
+        gains.append(own - (after + before) / 2)
+        nulls.append((after - before) * 0.75**0.5)
+    word_z = np.concatenate(gains) / np.mean(np.concatenate(nulls) ** 2) ** 0.5
+    caption_z = np.array([each.sum() for each in gains]) / np.mean([each.sum() ** 2 for each in nulls]) ** 0.5
+    return expit(word_z - 1), expit(2 * caption_z - 3).repeat([len(each) for each in CAPTIONS])
+
+
+def test_a_batch_of_one_image_is_contrasted_with_spare_images(network, source):
+    scores = contrast.contrast_scores(network, TrainingPairs(IMAGES, CAPTIONS).batch(np.array([0]), source))
+    assert scores.isfinite().all() and scores.std() > 0.01
+
+
 @pytest.mark.parametrize("tokens_cached", [100_000, 1], ids=["together", "in turns"])
 def test_rollouts_equal_equations_3_to_5_written_out(network, source, batch, monkeypatch, tokens_cached):
-    monkeypatch.setattr(word_scores, "_TOKENS_CACHED", tokens_cached)
-    scores = word_scores.word_scores(network, batch)[batch.real]
+    monkeypatch.setattr(rollouts, "_TOKENS_CACHED", tokens_cached)
+    scores = rollouts.rollout_scores(network, batch)[batch.real]
     np.testing.assert_allclose(scores, mean_scores(network, source), atol=1e-3)
 
 
 def test_equation_6_by_hand():
-    assert [nic.convergence(done) for done in (0, 0.5, 1)] == pytest.approx(
+    assert [nic.convergence(done, nic.PRINTED) for done in (0, 0.5, 1)] == pytest.approx(
         [0.993307, 0.5, 0.006693], abs=1e-6
     )
     # C = 0.25 and τ = 15
-    assert nic.convergence(0.35, curvature=1) == pytest.approx(1 - 1 / (1 + np.exp(-1.5)))
+    assert nic.convergence(0.35, nic.PRINTED, curvature=1) == pytest.approx(1 - 1 / (1 + np.exp(-1.5)))
 
 
 def test_each_option_gives_its_own_epsilon(network, source, batch):
     first, second = literal_scores(network, source)
     s = np.array(mean_scores(network, source))
+    of_word, of_caption = literal_contrasts(network, source)
+    h = 1 / (1 + np.exp(6))
     expected = {
-        (): (1 + s) / 2,
+        ("rollouts",): (1 + s) / 2,
         ("printed",): s,
         ("no-h", "printed"): (2 * s).clip(max=1),
-        ("no-h",): s,
-        ("no-h", "no-epsilon2"): list(first.values()),
-        ("no-h", "no-epsilon1"): [second.get(word, 1) for word in first],
+        ("rollouts", "no-h"): s,
+        ("rollouts", "no-h", "no-epsilon2"): list(first.values()),
+        ("rollouts", "no-h", "no-epsilon1"): [second.get(word, 1) for word in first],
+        (): h + (1 - h) * (of_word + of_caption) / 2,
+        ("no-h", "no-epsilon2"): of_word,
+        ("no-h", "no-epsilon1"): of_caption,
     }
     for options, values in expected.items():
         epsilon = nic.Nic(network, options).reliabilities(network, batch, done=0.5)
@@ -90,11 +117,11 @@ def test_c_and_tau_adapt_only_when_asked(network, batch):
     ]
     for options in ((), ("adapt",)):
         method = nic.Nic(network, options)
-        before = method.reliabilities(network, batch, 0.5)
+        before = method.reliabilities(network, batch, 0.2)
         for rows in ([0], [1], [1]):
             method.loss(network, batch.take(torch.tensor(rows)), 0.5)
         method.end_epoch()
-        assert torch.equal(before, method.reliabilities(network, batch, 0.5)) == (not options)
+        assert torch.equal(before, method.reliabilities(network, batch, 0.2)) == (not options)
 
 
 @pytest.mark.parametrize("options", [(), ("teacher",)])
@@ -110,8 +137,8 @@ def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source,
         shift = torch.randn(12)
         network.output.bias += shift
         teacher.output.bias += shift / 2 if options else shift
-    h = nic.convergence(0.7)
-    epsilon = h + (1 - h) * torch.tensor(mean_scores(network, source))[:, None]
+    h = nic.convergence(0.7, nic.EARLY)
+    epsilon = h + (1 - h) * torch.tensor(np.mean(literal_contrasts(network, source), 0)).float()[:, None]
     labels = (
         one_hot(batch.labels[batch.real], 12) * (1 - network.label_smoothing) + network.label_smoothing / 12
     )

@@ -31,6 +31,8 @@ class Batch:
     """[captions, length]: the words, the end token, then padding."""
     weights: Tensor
     """How much each label counts."""
+    spare: Visual | None = None
+    """More images, if `visual` has too few for each caption to be scored with two wrong ones."""
 
     @property
     def real(self) -> Tensor:
@@ -47,9 +49,9 @@ class Batch:
     def memory(self, model: Architecture) -> Memory:
         return [tensor.index_select(0, self.owners) for tensor in model.encode(self.visual)]
 
-    def logits(self, model: Architecture) -> Tensor:
+    def logits(self, model: Architecture, encoded: Memory | None = None) -> Tensor:
         """The teacher-forced prediction of each real label, in the order of `labels[real]`."""
-        encoded, inputs, real = model.encode(self.visual), self.inputs, self.real
+        encoded, inputs, real = encoded or model.encode(self.visual), self.inputs, self.real
         hidden = []
         # The few long captions run apart, or half of the work would go on padding.
         for rows in (slice(len(real) // 4), slice(len(real) // 4, None)):
@@ -102,9 +104,14 @@ class TrainingPairs:
 
     def batch(self, pairs: np.ndarray, source: VisualSource) -> Batch:
         pairs = pairs[np.argsort(-self._lengths[pairs], kind="stable")]
-        images, owners = np.unique(self._images[pairs], return_inverse=True)
-        arrays = owners, *self.padded(pairs)
-        return Batch(source[images], *(torch.from_numpy(array).to(source.device) for array in arrays))
+        images, places = np.unique(self._images[pairs], return_inverse=True)
+        owners, labels, weights = (
+            torch.from_numpy(array).to(source.device) for array in (places, *self.padded(pairs))
+        )
+        spare = None
+        if len(images) < 3:
+            spare = source[(images[0] + np.array([1, 2]) * len(source) // 3) % len(source)]
+        return Batch(source[images], owners, labels, weights, spare)
 
     def padded(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those pairs' labels and weights."""

@@ -15,7 +15,7 @@ def reproduce(
         str,
         Argument(
             help="misra or nic for all of a paper, or one of: misra-table1 to 5, misra-figure4 to 6, "
-            "misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-readings."
+            "misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-gain, nic-readings."
         ),
     ],
     data: Annotated[
@@ -33,6 +33,7 @@ def reproduce(
     grid: options.Grid = defaults.GRID,
     tune_trunk: options.TuneTrunk = False,
     epochs: Annotated[int | None, Option(help="Passes over the data, for every model.")] = None,
+    learning_rate: Annotated[float | None, Option(help="For nic: the first stage's highest rate.")] = None,
     size: Annotated[str, Option(help="Of the captioners: tiny, small or paper.")] = "small",
     scale: Annotated[str, Option(help="For nic: reduced, full, or auto for full on a GPU.")] = "auto",
     device: options.Device = "auto",
@@ -42,5 +43,25 @@ def reproduce(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild a paper's tables and figures, and print the path of the page that shows them."""
-    seensaid.reproduce(**locals())
+    seensaid.reproduce(
+        experiment,
+        data,
+        out,
+        tags=tags,
+        noisy=noisy,
+        backbone=backbone,
+        weak_backbone=weak_backbone,
+        detector=detector,
+        grid=grid,
+        tune_trunk=tune_trunk,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        size=size,
+        scale=scale,
+        device=device,
+        cache=cache,
+        seed=seed,
+        seeds=seeds,
+        overwrite=overwrite,
+    )
     print(out / "index.html")

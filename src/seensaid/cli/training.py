@@ -90,7 +90,10 @@ def captioner(
     method: Annotated[str | None, Option(help="robust (the default), or the paper's nic or plain.")] = None,
     nic_options: Annotated[
         list[str] | None,
-        Option("--nic-option", help="no-epsilon1, no-epsilon2, no-h, printed, adapt or teacher. Repeatable."),
+        Option(
+            "--nic-option",
+            help="no-epsilon1, no-epsilon2, no-h, rollouts, printed, adapt or teacher. Repeatable.",
+        ),
     ] = None,
     self_critical: Annotated[
         Path | None, Option(metavar="MODEL", help="Tune this captioner for CIDEr, as a second stage.")

@@ -148,7 +148,7 @@ def table5(study: Study) -> Result:
         )
     return Result(
         title="Table 5: captioning from word probabilities",
-        claim="An LSTM writes better captions from the latent model's probabilities, by 3 CIDEr.",
+        claim="An LSTM writes better captions from the latent model's probabilities, by 0.03 CIDEr.",
         tables=[Table(f"Greedy decoding, size {study.setup.size}", rows)],
     )
 

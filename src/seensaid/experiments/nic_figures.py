@@ -33,7 +33,7 @@ class NoiseRatios:
             tables.append(
                 Table(stage, [Row(f"{run.ratio:.0%} shuffled, {run.method}", scores[run]) for run in runs])
             )
-            cider = {run: 100 * (scores[run]["CIDEr"] or 0) for run in runs}
+            cider = {run: scores[run]["CIDEr"] or 0 for run in runs}
             panel.axhline(cider[runs[0]], color="black", linestyle="--", label="plain, clean captions")
             for method in METHODS:
                 panel.plot(
@@ -56,24 +56,22 @@ class NoisyWords:
     runs = (Run("uniform", 0.8, method="nic"), *(Run("asymmetric", ratio, method="nic") for ratio in RATIOS))
 
     def __call__(self, study: NicStudy) -> Result:
-        records = [[_recorded(study, run, seed) for seed in study.seeds] for run in self.runs]
+        records = [_recorded(study, self.runs[0], seed) for seed in study.seeds]
         figure = Figure(figsize=(13, 3.6), layout="constrained")
         *histograms, lines = figure.subplots(1, 3)
         stages = {"early": "after the first epoch", "late": "after the last epoch"}
         for panel, (stage, title) in zip(histograms, stages.items(), strict=True):
             kinds = {
-                kind: np.concatenate([seed[stage][kind] for seed in records[0]])
-                for kind in ("clean", "noisy")
+                kind: np.concatenate([seed[stage][kind] for seed in records]) for kind in ("clean", "noisy")
             }
             bins = np.histogram_bin_edges(np.concatenate(list(kinds.values())), 40).tolist()
             for kind, values in kinds.items():
                 panel.hist(values, bins, density=True, alpha=0.6, label=f"{kind} words")
             panel.set(title=f"80% shuffled, {title}", xlabel="ε", yticks=[])
             panel.legend()
-        uniform = [Row(title, _separation(records[0], stage)) for stage, title in stages.items()]
+        uniform = [Row(title, word_separation(study, self.runs[0], stage)) for stage, title in stages.items()]
         asymmetric = [
-            Row(f"{ratio:.0%} swapped", _separation(seeds, "late"))
-            for ratio, seeds in zip(RATIOS, records[1:], strict=True)
+            Row(f"{run.ratio:.0%} swapped", word_separation(study, run, "late")) for run in self.runs[1:]
         ]
         for column in ("accuracy", "F1"):
             lines.plot(RATIOS, np.array([row.ours[column] for row in asymmetric]), "o-", label=column)
@@ -107,7 +105,9 @@ def _recorded(study: NicStudy, run: Run, seed: int) -> dict[str, dict[str, list[
     return dict(record)
 
 
-def _separation(seeds: list[dict[str, dict[str, list[float]]]], stage: str) -> dict[str, float | None]:
+def word_separation(study: NicStudy, run: Run, stage: str) -> dict[str, float | None]:
+    """The mean over the seeds of `separation`, at the stage `early` or `late`."""
+    seeds = [_recorded(study, run, seed) for seed in study.seeds]
     each = [separation(*(np.array(seed[stage][kind]) for kind in ("clean", "noisy"))) for seed in seeds]
     return {name: float(np.mean([figures[name] for figures in each])) for name in each[0]}
 

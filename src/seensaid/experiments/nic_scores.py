@@ -38,7 +38,7 @@ def score_runs(study: NicStudy, runs: Sequence[Run]) -> tuple[dict[Run, Scores],
         read_json(path) if path.exists() else _own_scores(metrics.Corpus.from_text(each, references))
         for path, each in zip(paths, captions, strict=True)
     ]
-    notes = [_describe(study, runs[0])]
+    notes = [describe(study, runs[0]), "± is half of a 95% interval over the test images."]
     for name, program in metrics.JAVA_SCORES.items():
         if not (lacking := [n for n, scores in enumerate(found) if name not in scores]):
             continue
@@ -76,16 +76,14 @@ def _over_seeds(seeds: list[dict[str, float]]) -> Scores:
     return means
 
 
-def _describe(study: NicStudy, run: Run) -> str:
+def describe(study: NicStudy, run: Run) -> str:
     train, _, test = study.splits(run)
     epochs = [
         study.schedule(each, 0).epochs for each in (replace(run, self_critical=False), run.second_stage())
     ]
-    seeds = (
-        f"Means of {len(study.seeds)} seeds, and s.d. is over those" if len(study.seeds) > 1 else "One seed"
-    )
+    seeds = f"Means of {len(study.seeds)} seeds" if len(study.seeds) > 1 else "One seed"
+    older = " This folder's NIC is `--nic-option rollouts`." if study.study.setup.nic_rollouts else ""
     return (
         f"{study.scale.capitalize()} scale: {train.image_count:,} training and {test.image_count:,} "
-        f"test images, and {epochs[0]} + {epochs[1]} epochs. {seeds}. "
-        "± is half of a 95% interval over the test images."
+        f"test images, and {epochs[0]} epochs, then {epochs[1]} in any second stage. {seeds}.{older}"
     )

@@ -88,19 +88,20 @@ class NicStudy:
         return (self.folder(run, seed) / "model.json").exists()
 
     def settings(self, run: Run) -> CaptionerSettings:
+        is_older = run.method == "nic" and self.study.setup.nic_rollouts
         return CaptionerSettings(
             arch=run.arch,
             size=self.study.setup.size,
             method=run.method,
-            nic_options=run.options,
+            nic_options=(*run.options, "rollouts") if is_older else run.options,
             self_critical=run.self_critical,
         )
 
     def schedule(self, run: Run, seed: int) -> Schedule:
-        epochs = SCALES[self.scale].second_stage_epochs if run.self_critical else None
-        return default_schedule(self.settings(run)).adjusted(
-            epochs or self.study.setup.epochs, None, None, seed
-        )
+        setup, usual = self.study.setup, default_schedule(self.settings(run))
+        if run.self_critical:
+            return usual.adjusted(SCALES[self.scale].second_stage_epochs or setup.epochs, None, None, seed)
+        return usual.adjusted(setup.epochs, None, setup.learning_rate, seed)
 
     def inputs(self, run: Run) -> CaptionerInputs:
         reads_regions = ARCHITECTURES[run.arch].reads_regions

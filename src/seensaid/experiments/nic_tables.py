@@ -209,6 +209,7 @@ readings = Comparison(
     [
         Line("PureT", HEAVY),
         Line("NIC", _nic()),
+        Line("NIC, ε1 and ε2 as printed", _nic("rollouts")),
         Line("NIC, ε as printed", _nic("printed")),
         Line("NIC, C and τ adapted", _nic("adapt")),
         Line("NIC, moving-average teacher", _nic("teacher")),

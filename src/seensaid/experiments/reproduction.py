@@ -17,7 +17,7 @@ from seensaid.base.progress import log
 from seensaid.base.team import is_under_torchrun
 from seensaid.captioner.architectures import SIZES
 from seensaid.data import refuse_overwriting
-from seensaid.experiments import misra_figures, misra_tables, nic_figures, nic_tables
+from seensaid.experiments import misra_figures, misra_tables, nic_figures, nic_gain, nic_tables
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.nic_estimate import estimate
 from seensaid.experiments.nic_study import SCALES, NicStudy, Run
@@ -54,6 +54,7 @@ SWEEPS: dict[str, Sweep] = {
     "nic-table3": nic_tables.table3,
     "nic-figure4": nic_figures.figure4,
     "nic-figure5": nic_figures.figure5,
+    "nic-gain": nic_gain.gain,
     "nic-readings": nic_tables.readings,
 }
 _NAMES = [*EXPERIMENTS, *SWEEPS]
@@ -77,6 +78,7 @@ def reproduce(
     grid: int = defaults.GRID,
     tune_trunk: bool = False,
     epochs: int | None = None,
+    learning_rate: float | None = None,
     size: str = "small",
     scale: str = "auto",
     device: str = "auto",
@@ -98,9 +100,13 @@ def reproduce(
     require_choice("experiment", experiment, [*_GROUPS, *_NAMES])
     require_choice("scale", scale, ["auto", *SCALES])
     require_range("seeds", seeds, 1, 100)
-    if experiment.startswith("misra") and (noisy, scale, seeds) != (None, "auto", 1):
-        raise InputError("--noisy, --scale and --seeds are for the nic experiments. Leave them out.")
+    if experiment.startswith("misra") and (noisy, scale, seeds, learning_rate) != (None, "auto", 1, None):
+        raise InputError(
+            "--noisy, --scale, --seeds and --learning-rate are for the nic experiments. Leave them out."
+        )
     require_choice("size", size, SIZES)
+    if learning_rate is not None:
+        require_range("learning rate", learning_rate, 1e-9, 1)
     setup = Setup(
         backbone=backbone,
         weak_backbone=weak_backbone,
@@ -109,6 +115,8 @@ def reproduce(
         epochs=epochs,
         size=size,
         seed=seed,
+        learning_rate=learning_rate,
+        nic_rollouts=not overwrite and _holds_rollout_models(Path(out)),
     )
     corpus, tag_corpus = Corpus.read(Path(data)), None if tags is None else Corpus.read(Path(tags))
     study = Study(corpus, tag_corpus, setup, Path(out), device, cache)
@@ -154,6 +162,13 @@ def reproduce(
     return results
 
 
+def _holds_rollout_models(folder: Path) -> bool:
+    """A folder that release 0.1.0 began goes on with that release's NIC, so its rows stay comparable."""
+    marker = folder / "setup.json"
+    stored = read_json(marker) if marker.exists() else None
+    return isinstance(stored, dict) and stored.get("nic_rollouts", any(folder.glob("models/*-nic-*")))
+
+
 def _claim(study: Study, overwrite: bool) -> None:
     """Models are found again by their names, so a folder serves one dataset and one setup."""
     marker, models = study.folder / "setup.json", study.folder / "models"
@@ -162,6 +177,7 @@ def _claim(study: Study, overwrite: bool) -> None:
         Backbone.locate(study.setup.backbone), choose_device(study.device)
     )
     stored = read_json(marker) if marker.exists() else None
+    added_since_release = {"learning_rate": None, "nic_rollouts": study.setup.nic_rollouts}
     if not (isinstance(stored, dict) and stored.keys() >= {"version", "data", "weak_backbone"}):
         # Nothing here is ours to remove, and a model found by its name would be taken for ours.
         if marker.exists() or models.exists():
@@ -169,7 +185,7 @@ def _claim(study: Study, overwrite: bool) -> None:
                 f"{study.folder} has another program's setup.json or models. Choose another --out."
             )
         refuse_existing(study.folder, overwrite)
-    elif overwrite or stored != wanted:
+    elif (stored := added_since_release | stored) != wanted or overwrite:
         if not overwrite and any(models.glob("*/*.safetensors")):
             changed = next((name for name in wanted if stored.get(name) != wanted[name]), "version")
             raise InputError(

@@ -44,9 +44,12 @@ def printed(columns: Sequence[str], percentages: str) -> dict[str, float]:
     return {column: round(float(cell) / 100, 4) for column, cell in cells if cell != "-"}
 
 
-def cell_text(value: float | None) -> str:
+def cell_text(value: float | None, column: str) -> str:
+    """A count, a percentage, or CIDEr on its own scale."""
     if value is None:
         return "–"
+    if column.startswith("CIDEr"):
+        return f"{value:.3f}"
     return f"{value:,}" if isinstance(value, int) else f"{100 * value:.1f}"
 
 

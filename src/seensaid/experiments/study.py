@@ -28,6 +28,10 @@ class Setup:
     epochs: int | None
     size: str
     seed: int
+    learning_rate: float | None = None
+    """Of the first stage of Fu et al.'s captioners."""
+    nic_rollouts: bool = False
+    """Whether NIC's models have the `rollouts` option, as all did in release 0.1.0."""
 
 
 @dataclass(frozen=True)

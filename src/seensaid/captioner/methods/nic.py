@@ -1,25 +1,35 @@
-"""NIC (Fu et al. 2024): a word that the model cannot follow on from is trusted less as training goes on."""
+"""NIC (Fu et al. 2024): each word is weighted by its reliability ε, more so as training goes on."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection
 from copy import deepcopy
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from seensaid.captioner.architectures import Architecture
+from seensaid.captioner.methods.contrast import contrast_scores
 from seensaid.captioner.methods.plain import Plain, label_losses
-from seensaid.captioner.methods.word_scores import entropy, word_scores
+from seensaid.captioner.methods.rollouts import entropy, rollout_scores
 from seensaid.captioner.pairs import Batch
 from seensaid.captioner.reward import Trust
 from seensaid.captioner.vocabulary import END, PAD
 
-OPTIONS = ("no-epsilon1", "no-epsilon2", "no-h", "printed", "adapt", "teacher")
-MIDPOINT = 0.5  # C
-STEEPNESS = 10.0  # τ
-_TEACHER_MEMORY = 0.99
+OPTIONS = ("no-epsilon1", "no-epsilon2", "no-h", "rollouts", "printed", "adapt", "teacher")
+_TEACHER_DECAY = 0.99
+
+
+class Sigmoid(NamedTuple):
+    midpoint: float  # C
+    steepness: float  # τ
+
+
+PRINTED = Sigmoid(0.5, 10.0)
+# A run of a few epochs has fitted its noisy captions by the halfway point, so the weights must apply sooner.
+EARLY = Sigmoid(0.2, 20.0)
 
 
 class Nic(Plain):
@@ -59,10 +69,12 @@ class Nic(Plain):
         """ε of Eq. 6 for each label. The bounded form falls from 1 to the word's score."""
         options, modes = self._options, [(module, module.training) for module in model.modules()]
         model.eval()
-        scores = word_scores(model, batch, "no-epsilon1" not in options, "no-epsilon2" not in options)
+        as_printed = "rollouts" in options or "printed" in options
+        score = rollout_scores if as_printed else contrast_scores
+        scores = score(model, batch, "no-epsilon1" not in options, "no-epsilon2" not in options)
         for module, training in modes:
             module.training = training
-        h = convergence(done, float(self.curvature))
+        h = convergence(done, PRINTED if as_printed else EARLY, float(self.curvature))
         if "printed" in options:
             return (2 * scores * (1 if "no-h" in options else h)).clamp(max=1)
         return scores if "no-h" in options else 1 - (1 - h) * (1 - scores)
@@ -76,17 +88,17 @@ class Nic(Plain):
     def _predict(self, model: Architecture, batch: Batch) -> Tensor:
         if self.teacher is None:
             return batch.logits(model).float()
-        # The mean of all steps so far, until that is longer than the teacher's memory.
+        # The mean of all steps so far, until that is longer than the moving average's span.
         self.steps.add_(1)
-        pace = max(1 - _TEACHER_MEMORY, 1 / float(self.steps))
+        weight = max(1 - _TEACHER_DECAY, 1 / float(self.steps))
         for mine, its in zip(self.teacher.state_dict().values(), model.state_dict().values(), strict=True):
-            mine.lerp_(its, pace)
+            mine.lerp_(its, weight)
         return batch.logits(self.teacher.eval()).float()
 
 
-def convergence(done: float, curvature: float = 0) -> float:
+def convergence(done: float, shape: Sigmoid, curvature: float = 0) -> float:
     """h(γ) of Eq. 6, where `done` is γ/Γ. A loss that is levelling out brings its fall sooner and steeper."""
-    midpoint, steepness = MIDPOINT * (1 - curvature / 2), STEEPNESS * (1 + curvature / 2)
+    midpoint, steepness = shape.midpoint * (1 - curvature / 2), shape.steepness * (1 + curvature / 2)
     return 1 - 1 / (1 + math.exp(-(done - midpoint) * steepness))
 
 

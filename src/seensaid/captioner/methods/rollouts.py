@@ -1,4 +1,4 @@
-"""NIC's score for each word (Fu et al., Eq. 3-5): how well the model follows on from it."""
+"""NIC's score for each word as printed (Fu et al., Eq. 3-5): how well the model continues from it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from seensaid.captioner.vocabulary import END
 _TOKENS_CACHED = 100_000
 
 
-def word_scores(model: Architecture, batch: Batch, epsilon1: bool = True, epsilon2: bool = True) -> Tensor:
+def rollout_scores(model: Architecture, batch: Batch, epsilon1: bool = True, epsilon2: bool = True) -> Tensor:
     """The mean of ε1 (Eq. 3) and ε2 (Eq. 5) for each label, or one of them alone.
 
     The last two labels have no ε2. They take ε1, or are trusted without it.
