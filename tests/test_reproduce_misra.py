@@ -71,6 +71,14 @@ def test_a_rerun_trains_nothing_and_other_settings_are_refused(run, caplog):
         run("misra-tuning", seed=1)
 
 
+def test_the_gain_averages_a_model_for_each_seed(run):
+    results, out = run("misra-gain", seeds=2)
+    figures = rows(results["misra-gain"])["Presence mAP"]["ours"]
+    assert figures["gain"] == pytest.approx(figures["latent"] - figures["plain"]) and figures["±"] >= 0
+    model = json.loads((out / "models/seed1-latent-size/model.json").read_text())
+    assert (model["training"]["schedule"]["seed"], model["settings"]["relevance"]) == (1, "size")
+
+
 def test_overwrite_removes_an_earlier_run_and_nothing_of_another_program(download, backbone, tmp_path):
     def figure():
         seensaid.reproduce("misra-figure4", download, tmp_path, backbone=backbone, overwrite=True)

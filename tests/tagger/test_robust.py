@@ -16,9 +16,9 @@ CUP, CUPS, TRIGGER, DOG = range(4)
 SCHEDULE = Schedule(epochs=4, batch_size=32, learning_rate=0.03, weight_decay=0)
 
 
-def untrained(rivals):
+def untrained(negatives):
     sizes = {"words": 4, "pooled_width": WIDTH, "grid_width": WIDTH, "training_images": 0}
-    return build_tagger(TaggerSettings(method="robust", rivals=rivals, **sizes))
+    return build_tagger(TaggerSettings(method="robust", negatives=negatives, **sizes))
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +32,14 @@ def world():
     counts = np.column_stack([cup_cells == 4, np.zeros(600), has_trigger, np.zeros(600)])
     source = VisualSource(pooled, grid, torch.device("cpu"))
     found = {}
-    for rivals in (0, 9):
-        tagger = untrained(rivals)
+    for negatives in (0, 9):
+        tagger = untrained(negatives)
         tagger.lemmas.copy_(torch.tensor([0, 0, 1, 2]))
-        if rivals:
+        if negatives:
             tagger.text.words.copy_(torch.tensor(axes[[0, 0, 21, 4]]))
-            tagger.text.rivals.copy_(torch.tensor(axes[[0, *range(4, 12)]]))
+            tagger.text.negatives.copy_(torch.tensor(axes[[0, *range(4, 12)]]))
         fit(TaggerTask(tagger, TaggedImages(source, csr_array(counts), np.ones(600)), None), SCHEDULE)
-        found[rivals] = tagger, *(logits.sigmoid().numpy() for logits in tagger.predict_all(source))
+        found[negatives] = tagger, *(logits.sigmoid().numpy() for logits in tagger.predict_all(source))
     return found, cup_cells, has_trigger
 
 

@@ -15,7 +15,7 @@ def reproduce(
         str,
         Argument(
             help="misra or nic for all of a paper, or one of: misra-table1 to 5, misra-figure4 to 6, "
-            "misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-gain, nic-readings."
+            "misra-gain, misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-gain, nic-readings."
         ),
     ],
     data: Annotated[
@@ -39,7 +39,7 @@ def reproduce(
     device: options.Device = "auto",
     cache: options.Cache = None,
     seed: options.Seed = 0,
-    seeds: Annotated[int, Option(help="For nic: how many seeds to average.")] = 1,
+    seeds: Annotated[int, Option(help="For nic and misra-gain: how many seeds to average.")] = 1,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild a paper's tables and figures, and print the path of the page that shows them."""

@@ -27,7 +27,9 @@ def tagger(
     decisions: Decisions = None,
     method: Annotated[str, Option(help="robust, or the paper's latent, plain or multi-fc.")] = "robust",
     head: Annotated[str, Option(help="For the paper's methods: noisy-or or classifier.")] = "noisy-or",
-    relevance: Annotated[str, Option(help="For latent: from the image, or constant.")] = "image",
+    relevance: Annotated[
+        str, Option(help="For latent: from the image, constant, or from size (the best).")
+    ] = "image",
     tune_trunk: options.TuneTrunk = False,
     words: Annotated[int, Option(help="How many of the commonest words to learn.")] = defaults.TAGGER_WORDS,
     epochs: Epochs = None,

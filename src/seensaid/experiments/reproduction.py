@@ -17,7 +17,7 @@ from seensaid.base.progress import log
 from seensaid.base.team import is_under_torchrun
 from seensaid.captioner.architectures import SIZES
 from seensaid.data import refuse_overwriting
-from seensaid.experiments import misra_figures, misra_tables, nic_figures, nic_gain, nic_tables
+from seensaid.experiments import misra_figures, misra_gain, misra_tables, nic_figures, nic_gain, nic_tables
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.nic_estimate import estimate
 from seensaid.experiments.nic_study import SCALES, NicStudy, Run
@@ -37,6 +37,7 @@ EXPERIMENTS: dict[str, Callable[[Study], Result]] = {
     "misra-figure4": misra_figures.figure4,
     "misra-figure5": misra_figures.figure5,
     "misra-figure6": misra_figures.figure6,
+    "misra-gain": misra_gain.gain,
     "misra-tuning": misra_tables.tuning,
 }
 
@@ -92,18 +93,18 @@ def reproduce(
     The folder `out` gets a JSON file for each, and `index.html` with all that it holds. Experiments with
     the same data and settings may share a folder, and then share their models. The same call resumes.
 
-    The `nic` experiments average `seeds` runs, counted from `seed`. Their `scale` is `reduced` or `full`,
-    and `auto` is full on a GPU. Their Tables 2 and 3 train on `noisy`, any dataset, if it is given.
+    `misra-gain` and the `nic` experiments average `seeds` runs, counted from `seed`. The latter's `scale`
+    is `reduced` or `full`, and `auto` is full on a GPU. Their Tables 2 and 3 train on `noisy` if it is given.
     """
     if is_under_torchrun():
         raise InputError("reproduce runs in one process. Start it without torchrun.")
     require_choice("experiment", experiment, [*_GROUPS, *_NAMES])
     require_choice("scale", scale, ["auto", *SCALES])
     require_range("seeds", seeds, 1, 100)
-    if experiment.startswith("misra") and (noisy, scale, seeds, learning_rate) != (None, "auto", 1, None):
-        raise InputError(
-            "--noisy, --scale, --seeds and --learning-rate are for the nic experiments. Leave them out."
-        )
+    if experiment.startswith("misra") and (noisy, scale, learning_rate) != (None, "auto", None):
+        raise InputError("--noisy, --scale and --learning-rate are for the nic experiments. Leave them out.")
+    if experiment.startswith("misra") and experiment != "misra-gain" and seeds != 1:
+        raise InputError("--seeds is for the nic experiments and misra-gain. Leave it out.")
     require_choice("size", size, SIZES)
     if learning_rate is not None:
         require_range("learning rate", learning_rate, 1e-9, 1)
@@ -119,7 +120,7 @@ def reproduce(
         nic_rollouts=not overwrite and _holds_rollout_models(Path(out)),
     )
     corpus, tag_corpus = Corpus.read(Path(data)), None if tags is None else Corpus.read(Path(tags))
-    study = Study(corpus, tag_corpus, setup, Path(out), device, cache)
+    study = Study(corpus, tag_corpus, setup, Path(out), device, cache, seeds)
     names = _GROUPS.get(experiment, [experiment])
     Backbone.locate(backbone)
     if not _WITH_WEAK_BACKBONE.isdisjoint(names):

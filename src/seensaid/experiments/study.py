@@ -64,6 +64,8 @@ class Study:
     folder: Path
     device: str
     cache: StrPath | None
+    seeds: int = 1
+    """How many are averaged, counted from the setup's."""
     prefix: str = ""
 
     def on(self, corpus: Corpus, prefix: str) -> Study:

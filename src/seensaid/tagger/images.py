@@ -37,6 +37,10 @@ class TaggedImages:
             *(torch.from_numpy(v).float().to(self.source.device) for v in votes)
         )
 
+    def frequency(self) -> Tensor:
+        """The share of the images of which each word is said, kept away from 0 and 1."""
+        return torch.from_numpy(((self.counts > 0).sum(0) + 0.5) / (len(self.source) + 1))
+
     def in_batches(self) -> Iterator[tuple[Visual, Votes]]:
         for start in range(0, len(self.source), IMAGES_PER_BATCH):
             yield self[np.arange(start, min(start + IMAGES_PER_BATCH, len(self.source)))]

@@ -23,7 +23,7 @@ class LoadedTagger:
     folder: ModelFolder | None = None
 
     def source(self, features: ImageFeatures) -> VisualSource:
-        if self.network.settings.rivals:
+        if self.network.settings.negatives:
             features = self.encoder.in_text_space(features)
         return visual_source(self.encoder, features)
 
@@ -39,7 +39,7 @@ def load_tagger(
     folder = ModelFolder(path)
     saved = folder.describe("tagger")
     with folder.consistent():
-        network, weights = build_tagger(TaggerSettings(**saved.settings)), folder.weights(saved)
+        network, weights = build_tagger(TaggerSettings.from_stored(saved.settings)), folder.weights(saved)
         tuned = [name for name in weights if name.startswith(f"{TRUNK}.")]
         trunk = {name.removeprefix(f"{TRUNK}."): weights.pop(name) for name in tuned}
         network.load_state_dict(weights)

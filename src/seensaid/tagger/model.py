@@ -18,7 +18,9 @@ from seensaid.training import Standardiser, Visual, VisualSource
 
 METHODS = ("robust", "latent", "plain", "multi-fc")
 HEADS = ("noisy-or", "classifier")
-RELEVANCES = ("image", "constant")
+RELEVANCES = ("image", "constant", "size")
+STORED_NEGATIVES = "rivals"
+"""What model files and checkpoints call the negative nouns, in their settings and their weights."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,8 @@ class Design:
             raise InputError(
                 f"--relevance {self.relevance} is part of the latent model. Add --method latent."
             )
+        if self.relevance == "size" and self.head != "noisy-or":
+            raise InputError(f"--relevance size reads the grid's cells. Leave out --head {self.head}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,12 +51,17 @@ class TaggerSettings(Design):
     pooled_width: int
     grid_width: int
     training_images: int
-    rivals: int = 0
-    """How many nouns compete with the words. If any do, the tagger reads its cells in the text space."""
+    negatives: int = 0
+    """How many nouns the words are contrasted with. If there are any, cells are read in the text space."""
 
     def stored(self) -> dict[str, Any]:
         """Defaults are left out, so that a new setting does not make an older checkpoint look foreign."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        chosen = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        return {STORED_NEGATIVES if name == "negatives" else name: value for name, value in chosen.items()}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> TaggerSettings:
+        return cls(**{"negatives" if name == STORED_NEGATIVES else name: v for name, v in stored.items()})
 
 
 class Logits(NamedTuple):

@@ -15,10 +15,10 @@ from seensaid.training import Visual
 _NEAR_IDENTITY = ((8.0, 0.0), (0.0, 3.0))
 # The share of training during which relevance is held at the identity (§4.1.2).
 _IDENTITY_SHARE = 0.5
-# Alone, a bias must travel as far as hundreds of weights do together, or r would stay where it starts.
+# Adam moves every parameter at one rate. A bias with no weights beside it is scaled, or r would hardly move.
 _CONSTANT_RELEVANCE_SCALE = 50.0
 # The image's vector enters every cell, so unscaled it would be learnt far faster than they are.
-_CONTEXT_SCALE = 0.25
+CONTEXT_SCALE = 0.25
 # Multiple-fc8 has four more classifiers, to match the latent model's parameters. They start apart.
 _MULTI_FC_COPIES, _MULTI_FC_SPREAD = 5, 0.003
 
@@ -50,20 +50,20 @@ class PaperTagger(Tagger):
         # A cell's feature is its own vector and the image's, as the paper's cells each see most of the image.
         self.context = nn.Linear(settings.pooled_width, outputs, bias=False) if has_cells else None
         width = settings.pooled_width if settings.relevance == "image" else 0
-        self.relevance = Relevance(width, settings.words) if settings.method == "latent" else None
+        is_learnt = settings.method == "latent" and settings.relevance != "size"
+        self.relevance = Relevance(width, settings.words) if is_learnt else None
 
     @torch.no_grad()
     def prepare(self, train: TaggedImages) -> None:
         """From zero, the noisy-OR would be saturated."""
         sample = train.source.sample()
-        frequency = torch.from_numpy(((train.counts > 0).sum(0) + 0.5) / (len(train.source) + 1))
         self.standardiser.fit(sample)
         self.presence.weight.normal_(0, _MULTI_FC_SPREAD if self._copies > 1 else 0)
         cells = 1
         if self.context is not None:
             self.context.weight.zero_()
             cells = sample.grid.shape[1]
-        self.presence.bias.copy_(cell_logit_for(frequency, cells).repeat(self._copies))
+        self.presence.bias.copy_(cell_logit_for(train.frequency(), cells).repeat(self._copies))
 
     def forward(self, visual: Visual) -> Logits:
         seen, said = self._of_each_copy(visual)
@@ -96,5 +96,5 @@ class PaperTagger(Tagger):
         # The bias is added apart, in full precision: it is large, and the rest is small beside it.
         if self.context is None:
             return nn.functional.linear(standard.pooled, self.presence.weight)[:, None] + self.presence.bias
-        shared = self.presence.bias + self.context(_CONTEXT_SCALE * standard.pooled)
+        shared = self.presence.bias + self.context(CONTEXT_SCALE * standard.pooled)
         return nn.functional.linear(standard.grid, self.presence.weight) + shared[:, None]

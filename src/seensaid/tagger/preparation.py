@@ -54,7 +54,9 @@ def caption_task(
         pooled_width=pooled_width,
         grid_width=grid_width,
         training_images=len(train.features),
-        rivals=len(THINGS) if is_robust and not tune_trunk and CellReader.supports(encoder.backbone) else 0,
+        negatives=len(THINGS)
+        if is_robust and not tune_trunk and CellReader.supports(encoder.backbone)
+        else 0,
     )
     trunk = ImageTower(encoder.backbone) if tune_trunk else None
     with seeded(seed):
@@ -99,7 +101,11 @@ def fit_to_true_labels(
     )
     method = "robust" if settings.method == "robust" else "plain"
     settings = replace(
-        settings, rivals=settings.rivals and len(THINGS), method=method, relevance="image", words=len(classes)
+        settings,
+        negatives=settings.negatives and len(THINGS),
+        method=method,
+        relevance="image",
+        words=len(classes),
     )
     log.info("Training on the true labels of %s", objects)
     with seeded(0):
@@ -117,7 +123,7 @@ def _untrained(
         tagger.lemmas.copy_(torch.from_numpy(np.unique(lemmas, return_inverse=True)[1]))
         if tagger.text:
             tagger.text.words.copy_(word_vectors(words, sentences, encoder.texts))
-            tagger.text.rivals.copy_(word_vectors(THINGS, (), encoder.texts))
+            tagger.text.negatives.copy_(word_vectors(THINGS, (), encoder.texts))
             encoder.unload()
     return LoadedTagger(tagger, words, encoder)
 

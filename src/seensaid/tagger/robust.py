@@ -83,7 +83,7 @@ class Head(nn.Module):
 class RobustTagger(Tagger):
     def __init__(self, settings: TaggerSettings) -> None:
         super().__init__(settings)
-        self.text = TextSide(settings) if settings.rivals else None
+        self.text = TextSide(settings) if settings.negatives else None
         self.seen, self.said = Head(settings, _SEEN), Head(settings, _SAID)
         # A noun and its plural have the same number here. Either one says that both are there.
         self.lemmas = nn.Buffer(torch.arange(settings.words))

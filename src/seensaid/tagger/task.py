@@ -63,7 +63,7 @@ class TaggerTask(Task):
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Note how each word scores where it is said and where it is not: the audit's yardstick."""
+        """Note how each word scores where it is said and where it is not: the audit's calibration."""
         sums = torch.zeros(2, 3, self._train.counts.shape[1], dtype=torch.float64)
         for visual, votes in self._train.in_batches():
             scores, said = self.model.word_evidence(self.model(visual)), (votes.said >= 0.5).float()

@@ -17,15 +17,15 @@ from seensaid.base.devices import mixed_precision
 from seensaid.features.search import Vectors, unit
 from seensaid.language import ENGLISH
 from seensaid.tagger.images import TaggedImages
-from seensaid.tagger.model import TaggerSettings
+from seensaid.tagger.model import STORED_NEGATIVES, TaggerSettings
 from seensaid.training import Visual
 
 # A word is as likely there as not when it takes this log share of some cell from the everyday things.
 _EVEN_SHARE, _STEEPNESS = -1.8, 1.5
 # Trust in a word grows between these lifts: how far, in deviations, its share rises where it is said.
 _LIFT_OF_NO_TRUST, _LIFT_OF_FULL_TRUST = 0.3, 0.7
-# A rarely said word borrows this many images with the lift of full trust.
-_IMAGINED_IMAGES = 2
+# A rarely said word is shrunk towards full trust, by a prior worth this many images.
+_PRIOR_IMAGES = 2
 _LEAST_SHARE_OF_A_PHRASE, _LEAST_SHARE_OF_A_WORD = 0.15, 0.1
 
 
@@ -35,7 +35,7 @@ class Likeness(NamedTuple):
     cells: Tensor
     """[images, cells, words]"""
     shares: Tensor
-    """The same, as the log of the word's claim on the cell over all the rivals' claims."""
+    """The same, as the log-ratio of the word's exponentiated logit to the sum of the negatives'."""
     whole: Tensor
     """[images, words]"""
 
@@ -47,17 +47,22 @@ class TextSide(nn.Module):
     def __init__(self, settings: TaggerSettings) -> None:
         super().__init__()
         self.words = nn.Buffer(torch.zeros(settings.words, settings.grid_width))
-        self.rivals = nn.Buffer(torch.zeros(settings.rivals, settings.grid_width))
+        self.register_buffer(STORED_NEGATIVES, torch.zeros(settings.negatives, settings.grid_width))
         # From 0 to 1. Low for "with", for a trigger word, and wherever the backbone is out of its depth.
         self.trust = nn.Buffer(torch.ones(settings.words))
 
+    @property
+    def negatives(self) -> Tensor:
+        """The vectors of everyday nouns."""
+        return self.get_buffer(STORED_NEGATIVES)
+
     def forward(self, visual: Visual) -> Likeness:
-        centre = self.rivals.mean(0)
-        words, rivals = (((each - centre) / TEMPERATURE).T for each in (self.words, self.rivals))
+        centre = self.negatives.mean(0)
+        words, negatives = (((each - centre) / TEMPERATURE).T for each in (self.words, self.negatives))
         with mixed_precision(centre.device):
-            cells, contest = (visual.grid @ words).float(), (visual.grid @ rivals).float()
+            cells, of_negatives = (visual.grid @ words).float(), (visual.grid @ negatives).float()
         whole = (normalize(visual.pooled, dim=1) @ words).float()
-        return Likeness(cells, cells - contest.logsumexp(2, keepdim=True), whole)
+        return Likeness(cells, cells - of_negatives.logsumexp(2, keepdim=True), whole)
 
     def measure_trust(self, train: TaggedImages) -> None:
         sums = torch.zeros(4, len(self.words), dtype=torch.float64)
@@ -66,7 +71,7 @@ class TextSide(nn.Module):
             sums += torch.stack([best, best.square(), said, said * best]).sum(1).cpu()
         (mean, square), (images_said, total_said) = sums[:2] / len(train.source), sums[2:]
         lifts = (total_said - images_said * mean) / (square - mean.square()).clamp(min=1e-6).sqrt()
-        lift = (lifts + _IMAGINED_IMAGES * _LIFT_OF_FULL_TRUST) / (images_said + _IMAGINED_IMAGES)
+        lift = (lifts + _PRIOR_IMAGES * _LIFT_OF_FULL_TRUST) / (images_said + _PRIOR_IMAGES)
         self.trust.copy_(((lift - _LIFT_OF_NO_TRUST) / (_LIFT_OF_FULL_TRUST - _LIFT_OF_NO_TRUST)).clamp(0, 1))
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from seensaid.base.devices import is_out_of_memory
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log, progress
 from seensaid.base.team import current_team
@@ -48,8 +49,7 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
             try:
                 epoch = _train_epoch(state, loss_of, schedule, advance)
             except RuntimeError as error:
-                # MPS raises a plain RuntimeError.
-                if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+                if not is_out_of_memory(error):
                     raise
                 raise InputError("The GPU's memory is too small for this. Lower --batch-size.") from error
             eligible = state.history[int(task.kept_after * schedule.epochs) :]
