@@ -75,6 +75,11 @@ class TextSide(nn.Module):
         self.trust.copy_(((lift - _LIFT_OF_NO_TRUST) / (_LIFT_OF_FULL_TRUST - _LIFT_OF_NO_TRUST)).clamp(0, 1))
 
 
+def _is_noun_phrase(pair: tuple[str, str]) -> bool:
+    """Two nouns, or a compound such as "parking meter", whose first word alone is a verb."""
+    return all(map(ENGLISH.is_noun, pair)) or len(ENGLISH.tokens(" ".join(pair))) == 1
+
+
 def word_vectors(
     words: Sequence[str], sentences: Iterable[Sequence[str]], embed: Callable[[list[str]], Vectors]
 ) -> Tensor:
@@ -88,7 +93,7 @@ def word_vectors(
     senses: dict[str, dict[str, float]] = {word: {} for word in words}
     for pair, count in pairs.items():
         for word in nouns.intersection(pair):
-            if count > max(1, _LEAST_SHARE_OF_A_PHRASE * uses[word]) and all(map(ENGLISH.is_noun, pair)):
+            if count > max(1, _LEAST_SHARE_OF_A_PHRASE * uses[word]) and _is_noun_phrase(pair):
                 senses[word][" ".join(pair)] = count / uses[word]
     for word, phrases in senses.items():
         phrases[word] = max(_LEAST_SHARE_OF_A_WORD, 1 - sum(phrases.values()))
