@@ -1,6 +1,6 @@
 """The peer: a careful CLIP-score script. Batched, and each image and text is encoded once.
 
-python benchmarks/bare_loop.py PAIRS.jsonl IMAGE_FOLDER BACKBONE
+python benchmarks/bare_loop.py PAIRS.jsonl IMAGE_FOLDER BACKBONE [--autocast]
 """
 
 from __future__ import annotations
@@ -59,4 +59,5 @@ def main(pairs: str, folder: str, backbone: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with torch.autocast("cpu", torch.bfloat16, enabled=sys.argv[4:] == ["--autocast"]):
+        main(*sys.argv[1:4])

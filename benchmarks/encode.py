@@ -1,6 +1,6 @@
 """Time seensaid's encoder against the bare loop, on a GPU if there is one.
 
-    python benchmarks/encode.py DATA [--backbone NAME] [--count N]
+    python benchmarks/encode.py DATA [--backbone NAME] [--precision NAME] [--count N]
 
 Both read, decode and encode the same images, and the same captions. Loading the model is not timed.
 """
@@ -43,12 +43,13 @@ def main() -> None:
     parser.add_argument(
         "--count", type=int, default=128, help="Images, each with one caption. Give a GPU thousands."
     )
+    parser.add_argument("--precision", default="auto")
     arguments = parser.parse_args()
     whole = read_dataset(arguments.data)
     dataset = whole.take(np.unique(whole.image_index, return_index=True)[1][: arguments.count])
     texts = [" ".join(caption.lower().split()) for caption in dataset.captions.to_pylist()]
     with tempfile.TemporaryDirectory() as cache:
-        encoder = Encoder(arguments.backbone, cache=cache)
+        encoder = Encoder(arguments.backbone, precision=arguments.precision, cache=cache)
         peer = BareLoop(encoder.backbone.folder, encoder.device)
         # Both load and warm up before the timing starts.
         first = next(whole.read_images([whole.image_count - 1]))
