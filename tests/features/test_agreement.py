@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from seensaid.features import integer_layers, openvino_conversion, openvino_runner, precisions
-from seensaid.features.agreement import FALLBACK, Reference, agreeing_runner, lowest_cosine
+from seensaid.features.agreement import FALLBACK, LEAST_COSINE, Reference, agreeing_runner, lowest_cosine
 
 needs_openvino = pytest.mark.skipif(not openvino_conversion.is_installed(), reason="needs an x86-64 CPU")
 INPUTS = np.random.default_rng(0).normal(size=(4, 128)).astype(np.float32)
@@ -61,8 +61,10 @@ def test_a_tower_that_needs_float32_activations_keeps_its_8_bit_weights(tmp_path
     outputs, verdict = run(tower, tmp_path)
     assert verdict["engine"].startswith("openvino") and lowest_cosine(outputs, exact(tower)) > 0.99
     first = openvino_runner.dynamic_settings()[0]
-    unchecked = openvino_runner.OpenVinoRunner(tmp_path / "tower", first, 4)(INPUTS)
-    assert (verdict["engine"] == first.name) == (lowest_cosine(unchecked, exact(tower)) > 0.98)
+    unchecked = openvino_runner.OpenVinoRunner(
+        openvino_runner.compile_converted(tmp_path / "tower", first), 4
+    )(INPUTS)
+    assert (verdict["engine"] == first.name) == (lowest_cosine(unchecked, exact(tower)) >= LEAST_COSINE)
 
 
 @needs_openvino
@@ -75,6 +77,19 @@ def test_a_damaged_conversion_is_made_again(name, tmp_path, monkeypatch):
     for damaged in (content[: len(content) // 2], bytes(len(content))):
         path.write_bytes(damaged)
         np.testing.assert_array_equal(run(Tower, tmp_path)[0][0], before[0])
+
+
+def test_an_engine_that_fails_is_passed_over_and_tried_again_next_time(tmp_path, caplog):
+    def broken():
+        raise RuntimeError("No space left\non device")
+
+    def sound():
+        return lambda inputs: [inputs]
+
+    reference = Reference(INPUTS, lambda: [INPUTS], broken)
+    runner = agreeing_runner({"a": broken, "b": sound}, reference, platform="", tower=tmp_path / "tower")
+    assert runner(INPUTS)[0] is INPUTS and "No space left on device" in caplog.text
+    assert not list(tmp_path.glob("*/*.json"))
 
 
 def test_the_verdict_is_kept_for_each_platform(tmp_path):

@@ -70,6 +70,15 @@ def test_features_vary_as_those_of_transformers_do_and_are_kept_apart(siglip, ro
     assert "fallback" not in engines(tmp_path) and len(cached_backbones(tmp_path)) == 2
 
 
+def test_a_damaged_compiled_tower_is_compiled_again(siglip, tmp_path):
+    def encode():
+        return Encoder(siglip, precision="int8-static", cache=tmp_path)._text_vectors(TEXTS)
+
+    before, (blob,) = encode(), tmp_path.glob("*/towers/*/*.blob")
+    blob.write_bytes(blob.read_bytes()[:-1000])
+    np.testing.assert_array_equal(encode(), before)
+
+
 def test_wrong_ranges_give_way_to_dynamic_ones(siglip, rooms, tmp_path, monkeypatch):
     backbone = Backbone.locate(siglip)
     spoiled = calibration.Calibration.read(calibration.calibration_file(backbone))
@@ -136,7 +145,8 @@ levels = {
 first = graph.Linear(np.ones((128, 64), np.float32) / 32, 0 * ones)
 second = graph.Linear(np.stack([ones, -ones] * 16), 0 * ones[:32])
 model = graph.openvino.Model([quantisation.IntegerProducts(levels).mlp("0", rows, first, second)], [rows])
-print(*graph.openvino.compile_model(model, "CPU")(np.full((32, 64), 127, np.float32))[0][0, :2])
+compiled = graph.openvino.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+print(*compiled(np.full((32, 64), 127, np.float32))[0][0, :2])
 """
 
 

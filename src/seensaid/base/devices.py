@@ -30,6 +30,11 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def has_vnni() -> bool:
+    """Whether the processor has AVX-512's instructions for 8-bit products."""
+    return torch.cpu._is_vnni_supported()
+
+
 def has_amx() -> bool:
     """Whether the processor has Intel's matrix units."""
     return torch.cpu._is_amx_tile_supported()

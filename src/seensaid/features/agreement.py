@@ -22,7 +22,8 @@ from seensaid.base.progress import log
 from seensaid.features.runners import Runner
 
 FORMAT_VERSION = 1
-LEAST_COSINE = 0.98
+# Sound 8-bit engines fall to 0.98 on the flat probes, and a faulty kernel to below 0.5.
+LEAST_COSINE = 0.95
 FALLBACK = "fallback"
 
 
@@ -47,21 +48,32 @@ def agreeing_runner(
     with FileLock(path.with_suffix(".lock")):
         chosen, runner = _read_verdict(path), None
         if chosen not in (*engines, FALLBACK):
-            expected, cosines = reference.outputs(), {}
-            for chosen, build in engines.items():
-                runner = build()
-                cosines[chosen] = lowest_cosine(runner(reference.probes)[: len(expected)], expected)
-                if cosines[chosen] >= LEAST_COSINE:
-                    break
-                log.warning(
-                    "Not using %s: its cosine to float32 is %.3f on this CPU", chosen, cosines[chosen]
-                )
-            else:
-                chosen, runner = FALLBACK, None
-            write_json(
-                path, {"version": FORMAT_VERSION, "platform": platform, "engine": chosen, "cosines": cosines}
-            )
+            chosen, runner, cosines = _first_agreeing(engines, reference)
+            # An error may be a full disk's, and is no verdict on the processor.
+            if None not in cosines.values():
+                verdict = {"version": FORMAT_VERSION, "platform": platform, "engine": chosen}
+                write_json(path, verdict | {"cosines": cosines})
     return runner or engines.get(chosen, reference.fallback)()
+
+
+def _first_agreeing(
+    engines: Mapping[str, Callable[[], Runner]], reference: Reference
+) -> tuple[str, Runner | None, dict[str, float | None]]:
+    """Its name, its runner, and the cosine of each engine that was tried: None for one that failed."""
+    expected = reference.outputs()
+    cosines: dict[str, float | None] = {}
+    for name, build in engines.items():
+        try:
+            runner = build()
+            cosine = cosines[name] = lowest_cosine(runner(reference.probes)[: len(expected)], expected)
+        except RuntimeError as error:
+            cosines[name] = None
+            log.warning("Not using %s, which fails: %s", name, " ".join(str(error).split())[-200:])
+            continue
+        if cosine >= LEAST_COSINE:
+            return name, runner, cosines
+        log.warning("Not using %s: its cosine to float32 is %.3f on this CPU", name, cosine)
+    return FALLBACK, None, cosines
 
 
 def lowest_cosine(found: list[np.ndarray], expected: list[np.ndarray]) -> float:

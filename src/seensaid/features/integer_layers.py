@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import torch
-from scipy.linalg import hadamard
 from torch import Tensor, nn
 
 # Without VNNI, two products are summed in 16 bits: 2 × 255 × 63 still fits.
@@ -35,6 +34,8 @@ class _Quantiser:
     """A few channels dwarf the others. A Hadamard rotation spreads them out, and cancels in the product."""
 
     def __init__(self) -> None:
+        from scipy.linalg import hadamard
+
         self._rotation = torch.from_numpy(hadamard(_BLOCK)).float() / _BLOCK**0.5
         self._latest: tuple[Tensor, Tensor, Tensor] | None = None
 

@@ -44,11 +44,7 @@ def convert(tower: nn.Module, example: np.ndarray, folder: Path) -> None:
             _quantise(node.input(1))
         elif node.get_type_name() == "Gather":
             _quantise(node.input(0))
-    save(model, folder)
-
-
-def save(model: Any, folder: Path) -> None:
-    import_openvino().save_model(model, folder / MODEL_FILE, compress_to_fp16=False)
+    openvino.save_model(model, folder / MODEL_FILE, compress_to_fp16=False)
 
 
 def dequantise_products(model: Any) -> None:

@@ -134,7 +134,8 @@ def _int8_runner(
         openvino_conversion.convert(shorten(shared_tower()), examples, scratch)
 
     def in_openvino(settings: openvino_runner.Settings) -> Runner:
-        return openvino_runner.OpenVinoRunner(derived_folder(folder, convert), settings, per_request)
+        compiled = openvino_runner.compile_converted(derived_folder(folder, convert), settings)
+        return openvino_runner.OpenVinoRunner(compiled, per_request)
 
     engines: dict[str, Callable[[], Runner]]
     if integer_layers.are_fastest_here():

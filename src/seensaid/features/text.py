@@ -10,9 +10,11 @@ import numpy as np
 from filelock import FileLock
 from tokenizers import Tokenizer
 
-from seensaid.base.files import atomic
+from seensaid.base.files import atomic, read_json
 from seensaid.features.backbone import Backbone, quiet_transformers
 from seensaid.features.towers import unloadable
+
+_SIGLIP_2_TOKENIZER = {"tokenizer_class": "GemmaTokenizer", "add_bos_token": False, "add_eos_token": True}
 
 
 class _Tokens(NamedTuple):
@@ -25,7 +27,7 @@ class TextInputs:
     def __init__(self, backbone: Backbone, saved: Path | None = None) -> None:
         """`saved` keeps the tokenizer, which then loads without the seconds that transformers takes."""
         backbone.require_tokenizer()
-        self._tokens = (saved and _read(saved)) or _prepare(backbone, saved)
+        self._tokens = _sentencepiece(backbone) or (saved and _read(saved)) or _prepare(backbone, saved)
 
     def pieces(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Ids and masks [pieces, 2, length], and the text that each piece came from.
@@ -45,6 +47,26 @@ class TextInputs:
             return [ids]
         cut = _break_near_middle(text)
         return self._fitting(text[:cut].strip()) + self._fitting(text[cut:].strip())
+
+
+def _sentencepiece(backbone: Backbone) -> _Tokens | None:
+    """SigLIP 2's tokenizer from its original file, which loads in a twentieth of the time of its JSON."""
+    model, settings_file = backbone.folder / "tokenizer.model", backbone.folder / "tokenizer_config.json"
+    if backbone.config.get("model_type") != "siglip" or not (model.exists() and settings_file.exists()):
+        return None
+    settings = read_json(settings_file)
+    if not settings.items() >= _SIGLIP_2_TOKENIZER.items():
+        return None
+    from sentencepiece import SentencePieceProcessor
+
+    try:
+        pieces = SentencePieceProcessor(model_file=str(model), add_eos=True)
+    except (OSError, RuntimeError):
+        return None
+    text_config = backbone.config["text_config"]
+    if len(pieces) != text_config.get("vocab_size"):  # A fine-tune added tokens.
+        return None
+    return _Tokens(pieces.encode, pieces.pad_id(), text_config.get("max_position_embeddings", 64))
 
 
 def _prepare(backbone: Backbone, saved: Path | None) -> _Tokens:

@@ -14,7 +14,6 @@ from seensaid.features.static.calibration import Levels
 from seensaid.features.static.graph import Linear, Node, constant, gelu, ops, reshape
 
 LEVELS = 255
-_MIDDLE = 128
 _LARGEST_WEIGHT = 127
 
 
@@ -30,13 +29,16 @@ def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class IntegerProducts:
-    def __init__(self, levels: Mapping[str, Levels]) -> None:
-        self._levels = levels
+    def __init__(self, levels: Mapping[str, Levels], signed: bool = False) -> None:
+        """`signed` levels give the same products with a smaller bias, which matters in bfloat16.
+
+        Only AMX has fast kernels for them.
+        """
+        self._levels, self._lowest = levels, -128 if signed else 0
 
     def linear(self, site: str, inputs: Node, layers: Sequence[Linear]) -> list[Node]:
         step, zero, mean, _ = self._levels[site]
-        # Signed levels keep the bias small, and OpenVINO may round that to bfloat16.
-        zero, limits = zero - _MIDDLE, (constant(-_MIDDLE), constant(LEVELS - _MIDDLE))
+        zero, limits = zero + self._lowest, (constant(self._lowest), constant(self._lowest + LEVELS))
         # OpenVINO has a fast kernel only for this form, in three dimensions.
         rows = reshape(inputs, 1, -1, len(step))
         scaled = ops.add(ops.multiply(rows, constant(1 / step[None, None])), constant(zero[None, None]))

@@ -10,12 +10,9 @@ from typing import Any
 import numpy as np
 
 from seensaid.base.devices import has_amx
-from seensaid.base.progress import log
 from seensaid.features import openvino_runner, probes
 from seensaid.features.agreement import Reference, agreeing_runner
 from seensaid.features.backbone import Backbone
-from seensaid.features.derived import derived_folder
-from seensaid.features.openvino_conversion import save
 from seensaid.features.openvino_runner import OpenVinoRunner, Settings
 from seensaid.features.runners import Runner
 from seensaid.features.static.calibration import Calibration
@@ -24,10 +21,8 @@ from seensaid.features.static.quantisation import IntegerProducts
 from seensaid.features.text import TextInputs
 from seensaid.features.weights import Weights
 
-_SETTINGS = (
-    Settings(name="openvino-static", activation_group=0),
-    Settings(name="openvino-static-float32", activation_group=0, float32=True),
-)
+_BFLOAT16 = Settings(name="openvino-static-amx", activation_group=0)
+_FLOAT32 = Settings(name="openvino-static", activation_group=0, float32=True)
 
 
 def image_runner(
@@ -36,7 +31,7 @@ def image_runner(
     """Gives pooled vectors and patches. `fallback` is for a processor on which no setting agrees."""
     examples = probes.images(backbone.preprocessing.height, backbone.preprocessing.width)
     return _runner(
-        lambda: image_graph(backbone, IntegerProducts(calibration.image.levels)),
+        lambda signed: image_graph(backbone, IntegerProducts(calibration.image.levels, signed)),
         Reference(examples, lambda: [calibration.image.probe_vectors], fallback),
         folder,
         per_request=8 if has_amx() else 2,
@@ -51,7 +46,9 @@ def text_runner(
     fallback: Callable[[], Runner],
 ) -> Runner:
     return _runner(
-        lambda: text_graph(backbone, IntegerProducts(calibration.text.levels), calibration.sinks),
+        lambda signed: text_graph(
+            backbone, IntegerProducts(calibration.text.levels, signed), calibration.sinks
+        ),
         Reference(inputs.pieces(probes.TEXTS)[0], lambda: [calibration.text.probe_vectors], fallback),
         folder,
         per_request=32 if has_amx() else 8,
@@ -65,19 +62,17 @@ def embed_tokens(weights: Weights, tokens: np.ndarray) -> np.ndarray:
 
 
 def _runner(
-    graph: Callable[[], Any],
+    graph: Callable[[bool], Any],
     reference: Reference,
     folder: Path,
     *,
     per_request: int,
     prepare: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> Runner:
-    def convert(scratch: Path) -> None:
-        log.info("Converting the %s tower to 8 bits, once", folder.name)
-        save(graph(), scratch)
-
     def engine(settings: Settings) -> Runner:
-        return OpenVinoRunner(derived_folder(folder, convert), settings, per_request, prepare)
+        compiled = openvino_runner.compile_once(lambda: graph(not settings.float32), folder, settings)
+        return OpenVinoRunner(compiled, per_request, prepare)
 
-    engines = {each.name: functools.partial(engine, each) for each in _SETTINGS}
+    settings = (_BFLOAT16, _FLOAT32) if has_amx() else (_FLOAT32,)
+    engines = {each.name: functools.partial(engine, each) for each in settings}
     return agreeing_runner(engines, reference, platform=openvino_runner.platform(), tower=folder)
