@@ -8,14 +8,13 @@ import pytest
 from seensaid.auditing.checks.mismatch import Mismatch
 from seensaid.auditing.matching.mixture import CosineScale, Gaussian
 from seensaid.auditing.state import decode_state, encode_state
-from seensaid.base import defaults
 from seensaid.features.search import unit
 from seensaid.features.store import KEY
 from seensaid.language.detection import LanguagePrior
 
 WIDTH = 256
 SHIPPED = SimpleNamespace(
-    is_own=True, backbone=defaults.BACKBONE, scale=CosineScale(Gaussian(0.55, 0.06), Gaussian(0.0, 0.07))
+    is_own=True, is_multilingual=True, scale=CosineScale(Gaussian(0.55, 0.06), Gaussian(0.0, 0.07))
 )
 CONTEXT = SimpleNamespace(options=SimpleNamespace(seed=0), has_text=True, calibration=SHIPPED)
 # How much of a text is its image's content, and how much a direction that all images share.

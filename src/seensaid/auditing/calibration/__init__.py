@@ -43,6 +43,11 @@ class BackboneCalibration:
     is_own: bool = True
     """False for a backbone with no file, which borrows the default backbone's."""
 
+    @property
+    def is_multilingual(self) -> bool:
+        """Whether its text tower was measured in languages other than English."""
+        return self.is_own and self.backbone == defaults.BACKBONE
+
     @cached_property
     def reference(self) -> Reference:
         usage = Usage(*np.array(self.usage, np.float32))

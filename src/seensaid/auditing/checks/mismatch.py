@@ -14,7 +14,6 @@ from seensaid.auditing.matching.calibration import MatchCalibration
 from seensaid.auditing.matching.learned import LearnedSpace, TfIdf
 from seensaid.auditing.matching.margins import Bank, Embedded, Margins, Pairing, Scores
 from seensaid.auditing.matching.matcher import Matcher, match_by_shipped_scale
-from seensaid.base import defaults
 from seensaid.features.encoder import text_keys
 from seensaid.findings.record import MISMATCH_BELOW, rounded
 from seensaid.language import ENGLISH, language_of, split_words
@@ -169,9 +168,7 @@ def _is_judged(code: str, state: MatchState, context: Context) -> bool:
 def _is_read(code: str, context: Context) -> bool:
     """Whether the backbone's shipped scale is known to hold for a language."""
     shipped = context.calibration
-    return shipped.is_own and (
-        code in _MEASURED_LANGUAGES if shipped.backbone == defaults.BACKBONE else code == "en"
-    )
+    return code in _MEASURED_LANGUAGES if shipped.is_multilingual else shipped.is_own and code == "en"
 
 
 def _by_language(batch: Batch, default: str) -> dict[str, np.ndarray]:

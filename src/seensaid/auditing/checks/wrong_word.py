@@ -17,6 +17,7 @@ from seensaid.auditing.words.gathering import WordStatistics
 from seensaid.auditing.words.rates import ErrorRates
 from seensaid.auditing.words.rewrites import most_doubted
 from seensaid.auditing.words.scoring import ClaimScorer, fit_space
+from seensaid.auditing.words.translation import language_notes
 from seensaid.findings.record import WRONG_WORD_BELOW, rounded
 
 # The log ratio from which a claim counts as doubted, whatever the dataset's rate.
@@ -134,13 +135,12 @@ def _mends(scorer: ClaimScorer) -> np.ndarray:
 
 
 def _notes(scorer: ClaimScorer) -> list[str]:
-    notes, unchecked = [], np.mean([not caption.is_checked for caption in scorer.captions])
+    notes = language_notes(scorer.captions)
     if not scorer.is_checked.any():
         return [
-            "No word could be checked: that needs a checked language, and words for things that can be seen."
+            *notes,
+            "No word could be checked: that needs a checked language, and words for visible things.",
         ]
-    if unchecked >= 0.01:
-        notes.append(f"Words were not checked in {unchecked:.0%} of the captions, because of their language.")
     if not scorer.batch.context.calibration.is_own:
         notes.append(
             "The word checks are not calibrated for this backbone, and borrow the default one's weights."

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from seensaid.language import ENGLISH, Span, Token, looks_like_tags
+from seensaid.language import ENGLISH, Span, Token, looks_like_tags, split_sentences, split_words
 from seensaid.language.english import NEGATIONS, OBJECT_KINDS, Concept
 
 ClaimKind = Literal["object", "scene", "colour", "count", "action"]
@@ -65,18 +65,26 @@ class ParsedCaption(NamedTuple):
     named: list[Term]
     """Every term that it uses, whether claimed, denied or part of a name."""
     is_tags: bool = False
-    is_english: bool = True
-    """Only then is a claim rewritten, or a word offered in its place."""
+    language: str = "en"
     is_checked: bool = True
+
+    @property
+    def is_english(self) -> bool:
+        """Only then is a claim rewritten, or a word offered in its place."""
+        return self.language == "en" and self.is_checked
 
 
 def parse_caption(caption: str, is_tag_list: bool = False, language: str | None = None) -> ParsedCaption:
     """`language` is an ISO 639-1 code. Without one, a caption that is not mostly English is not checked."""
     is_tags = is_tag_list or looks_like_tags(caption)
+    if language and language != "en":
+        return ParsedCaption(
+            caption, sentences_of(caption, is_tags), [], [], is_tags, language, is_checked=False
+        )
     tokens = ENGLISH.tokens(caption, is_tags)
-    sentences = [Span(tokens[0].start, tokens[-1].end)] if is_tags and tokens else ENGLISH.sentences(caption)
-    if language not in (None, "en") or not _is_mostly_english(tokens):
-        return ParsedCaption(caption, sentences, [], [], is_tags, is_english=False, is_checked=False)
+    sentences = sentences_of(caption, is_tags)
+    if not _is_mostly_english(tokens):
+        return ParsedCaption(caption, sentences, [], [], is_tags, is_checked=False)
     if is_tags:
         claims = [claim for token in tokens if (claim := _tag_claim(token))]
         parts = [term for token in tokens if " " in token.lemma for term in _terms_in(token.lemma)]
@@ -89,6 +97,12 @@ def parse_caption(caption: str, is_tag_list: bool = False, language: str | None 
     terms = [_term_of(token) for token in tokens]
     claims = list(_prose_claims(caption, tokens, terms, sentences, is_title))
     return ParsedCaption(caption, sentences, claims, [term for term in terms if term])
+
+
+def sentences_of(caption: str, is_tags: bool) -> list[Span]:
+    """A tag list is one sentence."""
+    tags = split_words(caption, is_tag_list=True) if is_tags else []
+    return [Span(tags[0].start, tags[-1].end)] if tags else split_sentences(caption)
 
 
 def _term_of(token: Token) -> Term | None:
@@ -136,7 +150,7 @@ def _prose_claims(
 ) -> Iterator[Claim]:
     starts = [sentence.start for sentence in sentences]
     numbers = [max(0, bisect_right(starts, token.start) - 1) for token in tokens]
-    passed_over = _passed_over(caption)
+    passed_over = quoted_or_code(caption)
     gaps = ["", *(caption[one.end : other.start] for one, other in pairwise(tokens)), ""]
     is_asserted, subject = True, None
     for index, (token, term) in enumerate(zip(tokens, terms, strict=True)):
@@ -184,7 +198,7 @@ def _is_one_of_two(tokens: Sequence[Token], index: int) -> bool:
     return "or" in (*before, *(token.lemma for token in tokens[index + 1 : index + 2]))
 
 
-def _passed_over(caption: str) -> bytearray:
+def quoted_or_code(caption: str) -> bytearray:
     """For each character, whether it is in a quotation or in a code such as FOX-200."""
     marks = bytearray(len(caption))
     codes = (

@@ -12,7 +12,7 @@ from seensaid.auditing.words.rewrites import inflected
 from seensaid.auditing.words.scoring import ClaimScorer
 from seensaid.auditing.words.table import TAGS
 from seensaid.findings.record import WRONG_WORD_BELOW, SentenceFinding, WordFinding, rounded
-from seensaid.language import ENGLISH, split_words
+from seensaid.language import ENGLISH, language_of, split_words, with_spaces
 
 _OFFERED_FROM = 0.7
 
@@ -65,11 +65,14 @@ def _phrase(claim: Claim) -> str:
 
 
 def unjudged(caption: ParsedCaption) -> tuple[list[WordFinding], list[SentenceFinding]]:
-    """Nothing speaks against a word that makes no claim. In an unchecked language, nothing is known."""
-    reliability = 1.0 if caption.is_checked else None
+    """Nothing speaks against a word that makes no claim. Outside English, it may just be unknown."""
+    reliability = 1.0 if caption.is_english else None
+    units = split_words(caption.text, caption.is_tags)
+    if not (caption.is_english or caption.is_tags):
+        units = language_of(caption.language).words(with_spaces(caption.text))
     words = [
         WordFinding(text=text, start=start, end=end, reliability=reliability, instead=None)
-        for text, start, end in split_words(caption.text, caption.is_tags)
+        for text, start, end in units
     ]
     return words, [
         SentenceFinding(start=start, end=end, reliability=reliability) for start, end in caption.sentences

@@ -20,6 +20,7 @@ from seensaid.auditing.words.rates import Covariates, strata_of
 from seensaid.auditing.words.reference import TEMPERATURE
 from seensaid.auditing.words.rewrites import rewritten, sentence_of
 from seensaid.auditing.words.table import ASIDE, LONG, SHORT, TAGS, ClaimTable
+from seensaid.auditing.words.translation import translated_captions
 from seensaid.auditing.words.visibility import visible_terms
 from seensaid.auditing.words.vocabulary import Vocabulary
 from seensaid.features.encoder import text_keys
@@ -43,10 +44,10 @@ class Scores(NamedTuple):
 
 def parsed_captions(batch: Batch) -> list[ParsedCaption]:
     if "parsed" not in batch.memo:
-        languages = batch.columns.get("language", [None] * len(batch))
-        pairs = zip(batch.captions, languages, strict=True)
+        languages, translated = batch.columns.get("language", [None] * len(batch)), translated_captions(batch)
         batch.memo["parsed"] = [
-            parse_caption(caption, batch.is_tag_list, language) for caption, language in pairs
+            translated.get(pair) or parse_caption(caption, batch.is_tag_list, languages[pair])
+            for pair, caption in enumerate(batch.captions)
         ]
     return batch.memo["parsed"]
 

@@ -184,7 +184,7 @@ def _kind(lemma: str, synset: Synset) -> Kind:
     if synset.pos != "NOUN":
         return "attribute"
     roots = _roots()
-    kind = next((roots[each] for each in ancestors(synset) if each in roots), "abstract")
+    kind: Kind = next((roots[each] for each in ancestors(synset) if each in roots), "abstract")
     # WordNet also writes some common nouns with a capital: "TV", "Frisbee".
     may_be_name = kind in ("person", "abstract") or synset.related(wordnet.INSTANCE_OF)
     return "name" if may_be_name and lemma not in synset.words else kind

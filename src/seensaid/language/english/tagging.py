@@ -51,7 +51,8 @@ def tag(text: str, words: list[Word]) -> list[Token]:
             before, has_verb = _START, False
         elif "," in gap and before.pos != "ADJ":
             before = _START
-        after, following = (_START,), ""
+        after: tuple[Reading, ...] = (_START,)
+        following = ""
         if index + 1 < len(words):
             link, following = text[word.end : words[index + 1].start].strip(), words[index + 1].text
             after = (

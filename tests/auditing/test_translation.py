@@ -1,0 +1,71 @@
+"""Claims in other languages, with a made-up text tower in which a word and its translation share an axis."""
+
+import numpy as np
+import pytest
+
+from seensaid.auditing.words.claims import Term, parse_caption
+from seensaid.auditing.words.findings import unjudged
+from seensaid.auditing.words.reference import Reference
+from seensaid.auditing.words.translation import Translator, language_notes
+from seensaid.features.search import unit
+from seensaid.language import language_of
+
+MEANINGS = {
+    Term("dog", "object"): "hund perro 狗 犬",
+    Term("car", "object"): "auto coche 汽车 車",
+    Term("tennis", "object"): "tenis",
+    Term("racket", "object"): "raqueta",
+    Term("pie", "object"): "pie",
+    Term("red", "colour"): "roten rojo 红色 赤い",
+    Term("running", "action"): "läuft",
+    **{Term(f"thing{number}", "object"): "" for number in range(60)},
+}
+AXES = np.eye(len(MEANINGS) + 1, dtype=np.float32)
+AXIS_OF = {
+    word: axis for axis, (term, words) in enumerate(MEANINGS.items()) for word in (term.word, *words.split())
+}
+
+
+def embed(prompts):
+    return AXES[[AXIS_OF.get(prompt.split()[-1], -1) for prompt in prompts]]
+
+
+def parsed(code, caption, is_tag_list=False):
+    language = language_of(code)
+    reference = Reference(terms=list(MEANINGS), usage=None, vectors=AXES[:-1])
+    # The caption as a whole is about its words, but "de pie" is not about a pie.
+    words = [token.lemma for token in language.tokens(caption) if token.lemma != "pie"]
+    vector = unit(embed(words).sum(0) - embed(["pie"]))
+    return Translator(language, reference, embed).parse([caption], vector, is_tag_list, embed)[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "caption", "claims"),
+    [
+        ("de", "Ein Hund läuft zum roten Auto.", "Hund=dog roten=red(car) Auto=car"),
+        ("de", "Ein Auto ohne einen Hund", "Auto=car"),
+        ("es", "un perro de pie junto al coche rojo", "perro=dog coche=car rojo=red(car)"),
+        ("es", "una raqueta de tenis del señor Perro", "raqueta=racket tenis=tennis?"),
+        ("zh", "一只狗在红色的汽车旁边", "狗=dog 红色=red(car) 汽车=car"),
+        ("ja", "赤い車がある。そこに犬はいない", "赤い=red(car) 車=car"),
+    ],
+)
+def test_claims(code, caption, claims):
+    def written(claim):
+        noun = f"({claim.noun.word})" if claim.noun else "?" * claim.is_modifier
+        return f"{caption[claim.token.start : claim.token.end]}={claim.term.word}{noun}"
+
+    found = parsed(code, caption)
+    assert " ".join(map(written, found.claims)) == claims
+    assert not found.is_english
+
+
+def test_what_is_not_checked_is_null_and_named():
+    captions = [parse_caption("a dog"), parsed("zh", "一只狗"), parse_caption("pies w parku", language="pl")]
+    words = [[(word["text"], word["reliability"]) for word in unjudged(each)[0]] for each in captions]
+    assert words[1:] == [[("一只", None), ("狗", None)], [("pies", None), ("w", None), ("parku", None)]]
+    assert language_notes(captions) == [
+        "In Chinese, only the words for common objects, scenes and colours were checked.",
+        "Words were not checked in Polish (33.3% of the captions).",
+    ]
+    assert language_notes(captions[:1]) == []
