@@ -17,12 +17,12 @@ from seensaid.auditing.pipeline import Pipeline, Result
 from seensaid.auditing.registry import all_issues
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.base import defaults
+from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath, remove, work_folder
 from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected
 from seensaid.base.storage import AnyPath, RemotePath, as_path
-from seensaid.base.team import current_team
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.data.shards import list_shards
 from seensaid.features import Encoder, search
@@ -101,12 +101,12 @@ class AuditRun:
                     result, len(whole), whole.fingerprint(), is_sample=len(dataset) < len(whole)
                 )
                 write_audit(out, dataset, result.findings, facts, SavedPipeline.of(result.pipeline).files)
-        current_team().wait()
+        current_group().barrier()
         return Audit.open(out)
 
     def _on_ray(self, out: AnyPath, like: SavedPipeline | None) -> Audit:
         source = _source(self.data, self.reading)
-        if source["path"] is None or self.sample is not None or current_team().size > 1:
+        if source["path"] is None or self.sample is not None or current_group().world_size > 1:
             raise InputError(
                 "--engine ray audits whole datasets in files, with no --sample or torchrun. Leave it out."
             )

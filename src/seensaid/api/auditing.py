@@ -14,16 +14,16 @@ from seensaid.auditing.auditor import Auditor
 from seensaid.auditing.options import CheckOptions
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
+from seensaid.base.distributed import current_group, distributed_call
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath, refuse_existing
 from seensaid.base.ray_session import Engine
 from seensaid.base.storage import as_path
-from seensaid.base.team import current_team, together
 from seensaid.data import DataSource, ReadOptions
 from seensaid.findings.folder import Audit
 
 
-@together()
+@distributed_call()
 def audit(
     data: DataSource,
     out: Location | None = None,
@@ -107,7 +107,7 @@ def load_auditor(
 
 
 def _audit_in_temporary_folder(run: AuditRun) -> Audit:
-    if current_team().size > 1:
+    if current_group().world_size > 1:
         raise InputError("Under torchrun every process opens the same audit. Give its folder as `out`.")
     folder = Path(tempfile.mkdtemp(prefix="seensaid-"))
     try:

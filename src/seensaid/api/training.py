@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seensaid.base import defaults
+from seensaid.base.distributed import distributed_call
 from seensaid.base.files import StrPath
-from seensaid.base.team import together
 from seensaid.captioner.train import CaptionerOptions
 from seensaid.cleaning.training_data import TrainingData
 from seensaid.data import DataSource, ReadOptions
@@ -17,7 +17,7 @@ from seensaid.tagger.train import TaggerOptions
 from seensaid.training.options import FeatureOptions, RunOptions
 
 
-@together()
+@distributed_call()
 def train_tagger(
     data: DataSource,
     out: StrPath,
@@ -74,7 +74,7 @@ def train_tagger(
     )
 
 
-@together()
+@distributed_call()
 def train_captioner(
     data: DataSource,
     out: StrPath,

@@ -19,7 +19,7 @@ from seensaid.auditing.matching.rematching import Rematching, rejected_pairs, re
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.pipeline import Pipeline
 from seensaid.auditing.registry import checks_for
-from seensaid.base.team import alone, current_team
+from seensaid.base.distributed import current_group, single_process
 from seensaid.data import Dataset
 from seensaid.features.search import chunks, unit
 from seensaid.findings.record import Finding
@@ -83,10 +83,10 @@ def audit_for_training(
     options = CheckOptions(pairs_only=not words, seed=seed, use_text_tower=use_text_tower)
     context, dataset = Context(options=options, encoder=train.encoder, tagger=tagger), train.dataset
     checks = checks_for(["mismatch", "wrong_word"], context)
-    if current_team().size > 1 and context.has_text:
+    if current_group().world_size > 1 and context.has_text:
         train.encoder.texts(dataset.captions.to_pylist())
     sample = train if is_own_sample(dataset) else train.take(sample_positions(dataset, seed))
-    with alone():
+    with single_process():
         pipeline, scored = Pipeline.fit(context, sample.dataset, sample.features, checks)
 
         def in_batches() -> Iterator[Finding]:
@@ -110,7 +110,7 @@ def rematch_rejected(train: EncodedPairs, pipeline: Pipeline, match: np.ndarray)
         [(state.space.images(each) if state.space else each.vectors).astype(np.float16) for each in images]
     )
     rejected, texts = rejected_pairs(match), [np.zeros((0, image_vectors.shape[1]), np.float16)]
-    with alone():
+    with single_process():
         for some in (train.take(rejected[chunk]) for chunk in chunks(len(rejected))):
             pairing = pairing_of(Batch(pipeline.context, some.dataset, some.features), state.space)
             texts.append(pairing.texts.vectors[pairing.text_rows].astype(np.float16))

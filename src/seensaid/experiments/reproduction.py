@@ -11,10 +11,10 @@ from typing import Any, Protocol
 from seensaid.base import defaults
 from seensaid.base.choices import require_choice, require_range
 from seensaid.base.devices import choose_device
+from seensaid.base.distributed import is_under_torchrun
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, read_json, refuse_existing, write_json, write_text
 from seensaid.base.progress import log
-from seensaid.base.team import is_under_torchrun
 from seensaid.captioner.architectures import SIZES
 from seensaid.data import refuse_overwriting
 from seensaid.experiments import misra_figures, misra_gain, misra_tables, nic_figures, nic_gain, nic_tables

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from PIL import Image
 
+from seensaid.base.distributed import decoding_threads
 from seensaid.base.progress import progress
-from seensaid.base.team import decoding_threads
 from seensaid.data import Dataset, ImageFault, decode_image
 from seensaid.features.measurements import measure
 from seensaid.features.preprocessing import Preprocessing

@@ -15,10 +15,10 @@ import torch
 from seensaid.base import defaults
 from seensaid.base.cache import cache_folder
 from seensaid.base.devices import choose_device
+from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log, progress
-from seensaid.base.team import current_team
 from seensaid.data import Dataset, ImageFault
 from seensaid.features import measurements
 from seensaid.features.backbone import Backbone, moved_name
@@ -270,7 +270,7 @@ def _plain(text: str) -> str:
 
 
 def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:
-    keys, team = np.zeros(dataset.image_count, KEY), current_team()
+    keys, group = np.zeros(dataset.image_count, KEY), current_group()
     faults = {}
 
     def read(images: np.ndarray) -> None:
@@ -282,9 +282,9 @@ def _content_keys(dataset: Dataset) -> tuple[np.ndarray, dict[int, ImageFault]]:
                     keys[image] = content_key(content)
                 advance(1)
 
-    read(np.array_split(np.arange(len(keys)), team.size)[team.rank])
-    if team.size > 1:
-        team.add_up(keys.view(np.uint8))
+    read(np.array_split(np.arange(len(keys)), group.world_size)[group.rank])
+    if group.world_size > 1:
+        group.all_reduce(keys.view(np.uint8))
         read(np.flatnonzero(keys == b""))  # To learn why the others found no key.
     return keys, faults
 

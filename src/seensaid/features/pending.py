@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from seensaid.base.team import current_team
+from seensaid.base.distributed import current_group
 
 
 def pending_rounds(keys: np.ndarray, lacking: Callable[[], np.ndarray]) -> Iterator[np.ndarray]:
     """Yield the positions to encode, one for each distinct key. Store them before asking for more.
 
-    A team first splits the keys. Each process then takes whatever its cache still lacks, which is the
+    The group first splits the keys. Each process then takes whatever its cache still lacks, which is the
     others' work only if they do not share that cache.
     """
-    team = current_team()
-    if team.size > 1:
-        is_mine = np.ascontiguousarray(keys).view("<u4").reshape(-1, 4)[:, 0] % team.size == team.rank
+    group = current_group()
+    if group.world_size > 1:
+        is_mine = np.ascontiguousarray(keys).view("<u4").reshape(-1, 4)[:, 0] % group.world_size == group.rank
         if len(share := _first_of_each(keys, lacking() & is_mine)):
             yield share
-        team.wait()
+        group.barrier()
     if len(rest := _first_of_each(keys, lacking())):
         yield rest
 

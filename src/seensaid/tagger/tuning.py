@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from seensaid.base.devices import mixed_precision
+from seensaid.base.distributed import decoding_threads
 from seensaid.base.errors import InputError
-from seensaid.base.team import decoding_threads
 from seensaid.data import ImageFault
 from seensaid.features.towers import ImageTower, pool_to_grid
 from seensaid.training import Visual, VisualSource

@@ -13,10 +13,10 @@ from typing import Any
 
 from torch import Tensor
 
+from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, read_json, refuse_existing, write_json
 from seensaid.base.progress import log
-from seensaid.base.team import current_team
 from seensaid.data import Dataset, refuse_overwriting
 from seensaid.training.checkpoint import Checkpoint
 from seensaid.training.curve import plot_curve
@@ -79,7 +79,7 @@ class ModelFolder:
                 "Repeat that command to resume it, or pass --overwrite."
             )
         history = fit(task, schedule, checkpoint)
-        if not current_team().leads:
+        if not current_group().is_main:
             return
         plot_curve(history, task.validation_name, self.path / "curve.png")
         if tagger:

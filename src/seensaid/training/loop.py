@@ -11,9 +11,9 @@ import numpy as np
 import torch
 
 from seensaid.base.devices import is_out_of_memory
+from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log, progress
-from seensaid.base.team import current_team
 from seensaid.training.checkpoint import Checkpoint, RunState
 from seensaid.training.parallel import SharedLoss
 from seensaid.training.task import Epoch, Schedule, Task
@@ -40,10 +40,10 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
     else:
         task.begin(schedule)
     steps = len(_epoch_batches(task, schedule, np.random.default_rng(0)))
-    team = current_team()
-    if not team.agrees_on(steps, len(state.history)):
+    group = current_group()
+    if not group.all_equal(steps, len(state.history)):
         raise InputError("The processes see different data or checkpoints. Give all the same data and --out.")
-    loss_of = SharedLoss(task, team) if team.size > 1 else task
+    loss_of = SharedLoss(task, group) if group.world_size > 1 else task
     with progress("Training", steps * schedule.epochs, done=steps * len(state.history)) as advance:
         while len(state.history) < schedule.epochs:
             try:
@@ -57,7 +57,7 @@ def fit(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) ->
             if epoch.validation is None or epoch.validation >= max(scores, default=-math.inf):
                 state.best = {name: tensor.clone() for name, tensor in task.model.state_dict().items()}
             state.history.append(epoch)
-            if checkpoint and team.leads:
+            if checkpoint and group.is_main:
                 checkpoint.save(state)
             score = "" if epoch.validation is None else f", {task.validation_name} {epoch.validation:.3f}"
             log.info("Epoch %d of %d: loss %.4f%s", len(state.history), schedule.epochs, epoch.loss, score)
@@ -93,16 +93,16 @@ def _train_epoch(
 ) -> Epoch:
     task, optimizer, number = state.task, state.optimizer, len(state.history)
     started = time.monotonic()
-    losses, team = [], current_team()
+    losses, group = [], current_group()
     # Each epoch has its own seed, so a checkpoint needs no generator's state.
     with seeded(schedule.seed, number + 1) as rng:
-        torch.manual_seed(torch.initial_seed() + team.rank)  # The batches are shared, and dropout is not.
+        torch.manual_seed(torch.initial_seed() + group.rank)  # The batches are shared, and dropout is not.
         task.train()
         batches = _epoch_batches(task, schedule, rng)
         for step, batch in enumerate(batches):
             done = (number + (step + 0.5) / len(batches)) / schedule.epochs
-            for group in optimizer.param_groups:
-                group["lr"] = schedule.rate_at(done) * group.get("lr_scale", 1)
+            for parameters in optimizer.param_groups:
+                parameters["lr"] = schedule.rate_at(done) * parameters.get("lr_scale", 1)
             loss = loss_of(batch, done)
             optimizer.zero_grad()
             loss.backward()
@@ -111,8 +111,8 @@ def _train_epoch(
             losses.append(loss.detach())
             advance(1)
         means = np.array([torch.stack(losses).mean().item()])
-        team.add_up(means)
-        mean_loss = means.item() / team.size
+        group.all_reduce(means)
+        mean_loss = means.item() / group.world_size
         if not math.isfinite(mean_loss):
             raise InputError(f"The loss became {mean_loss} in epoch {number + 1}. Lower --learning-rate.")
         task.eval()

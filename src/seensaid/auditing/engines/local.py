@@ -15,9 +15,9 @@ from seensaid.auditing.context import Context
 from seensaid.auditing.parts import Parts
 from seensaid.auditing.pipeline import Pipeline, Result
 from seensaid.auditing.saved import SavedPipeline
+from seensaid.base.distributed import current_group, single_process
 from seensaid.base.files import atomic
 from seensaid.base.progress import log, progress
-from seensaid.base.team import alone, current_team
 from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
 from seensaid.features.encoder import SkippedImages
@@ -32,11 +32,11 @@ def audit_locally(
     dataset: Dataset, context: Context, like: SavedPipeline | None, run_name: str
 ) -> Iterator[Result | None]:
     """Yield the result in the first process, and None in the others. `run_name` tells runs apart."""
-    group = current_team()
+    group = current_group()
     if like is None and is_own_sample(dataset):
         features = _encode_sample(dataset, context, whole=True)
-        with alone():
-            yield _fit_on_whole(dataset, context, features) if group.leads else None
+        with single_process():
+            yield _fit_on_whole(dataset, context, features) if group.is_main else None
         return
 
     identity = [
@@ -54,22 +54,24 @@ def audit_locally(
     is_cached = len(dataset) <= _CACHED_PAIRS and not (
         context.reads_cells and dataset.image_count > _CACHED_IMAGES_WITH_CELLS
     )
-    if is_cached and group.leads:
+    if is_cached and group.is_main:
         shutil.rmtree(folder, ignore_errors=True)  # Scoring again is cheap, and notices images that changed.
-    group.wait()
+    group.barrier()
     pipeline = _fitted(dataset, context, like, folder / "state")
     if pipeline is not None:
         batches = batch_positions(dataset)
         parts = Parts(folder)
-        _score(pipeline, dataset, parts, batches, range(group.rank, len(batches), group.size), is_cached)
-    group.wait()
-    if pipeline is None or not group.leads:
+        _score(
+            pipeline, dataset, parts, batches, range(group.rank, len(batches), group.world_size), is_cached
+        )
+    group.barrier()
+    if pipeline is None or not group.is_main:
         yield None
         return
     # Whatever is left was given to a process that does not share this cache.
     _score(pipeline, dataset, parts, batches, range(len(batches)), is_cached)
     context.encoder.unload()
-    with alone():
+    with single_process():
         starts = dict.fromkeys(map(str, range(len(batches))), 0)
         yield pipeline.finish(*parts.collect(starts, len(dataset)), dataset.pair_ids)
     shutil.rmtree(folder)
@@ -79,9 +81,9 @@ def fit_on_sample(dataset: Dataset, context: Context, like: SavedPipeline | None
     """With `like`, only what `--against` needs is fitted. Under torchrun, the first process gets it."""
     sample = dataset.take(sample_positions(dataset, context.options.seed, 1.0 if like is None else 0.01))
     features = _encode_sample(sample, context, whole=False)
-    if not current_team().leads:
+    if not current_group().is_main:
         return None
-    with alone():
+    with single_process():
         if like is None:
             return SavedPipeline.of(Pipeline.fit(context, sample, features)[0])
         return SavedPipeline.of(like.restore(context).with_against(sample, features))
@@ -92,7 +94,7 @@ def _encode_sample(sample: Dataset, context: Context, whole: bool) -> ImageFeatu
     encoder = context.encoder
     encode = encoder.images if whole else encoder.some_images
     features = encode(sample, grid=context.reads_cells, measured=True)
-    if current_team().size > 1 and context.has_text:
+    if current_group().world_size > 1 and context.has_text:
         encoder.texts(sample.captions.filter(sample.has_caption()).to_pylist())
     return features
 
@@ -104,15 +106,15 @@ def _fit_on_whole(dataset: Dataset, context: Context, features: ImageFeatures) -
 
 def _fitted(dataset: Dataset, context: Context, like: SavedPipeline | None, saved: Path) -> Pipeline | None:
     """None in a process that cannot see the first one's cache."""
-    group = current_team()
+    group = current_group()
     if like is not None and context.against is None:
         return like.restore(context)
-    if not group.agrees_on(saved.exists()) or not saved.exists():
+    if not group.all_equal(saved.exists()) or not saved.exists():
         fitted = fit_on_sample(dataset, context, like)
         if fitted is not None:
             with atomic(saved) as scratch:
                 fitted.write(scratch)
-        group.wait()
+        group.barrier()
     return SavedPipeline.read(saved).restore(context) if saved.exists() else None
 
 
@@ -125,10 +127,13 @@ def _score(
     is_cached: bool,
 ) -> None:
     pending = [number for number in numbers if not parts.is_finished(str(number))]
-    if 0 < len(pending) < len(numbers) and current_team().size == 1:
+    if 0 < len(pending) < len(numbers) and current_group().world_size == 1:
         log.info("Resuming after %d of %d batches", len(numbers) - len(pending), len(numbers))
     skipped = SkippedImages()
-    with alone(), progress("Auditing pairs", sum(len(batches[number]) for number in pending)) as advance:
+    with (
+        single_process(),
+        progress("Auditing pairs", sum(len(batches[number]) for number in pending)) as advance,
+    ):
         for number in pending:
             with nullcontext() if is_cached else pipeline.context.without_caching():
                 part = pipeline.score(dataset.take(batches[number]))
