@@ -6,8 +6,9 @@ import pytest
 from seensaid.auditing.words.claims import Term, parse_caption
 from seensaid.auditing.words.findings import unjudged
 from seensaid.auditing.words.reference import Reference
-from seensaid.auditing.words.translation import Translator, language_notes
+from seensaid.auditing.words.translation import Translator
 from seensaid.features.search import unit
+from seensaid.findings.languages import LanguageTally
 from seensaid.language import language_of
 
 MEANINGS = {
@@ -60,12 +61,19 @@ def test_claims(code, caption, claims):
     assert not found.is_english
 
 
-def test_what_is_not_checked_is_null_and_named():
+def test_what_is_not_checked_is_null():
     captions = [parse_caption("a dog"), parsed("zh", "一只狗"), parse_caption("pies w parku", language="pl")]
     words = [[(word["text"], word["reliability"]) for word in unjudged(each)[0]] for each in captions]
     assert words[1:] == [[("一只", None), ("狗", None)], [("pies", None), ("w", None), ("parku", None)]]
-    assert language_notes(captions) == [
-        "In Chinese, only the words for common objects, scenes and colours were checked.",
-        "Words were not checked in Polish (33.3% of the captions).",
+
+
+def test_the_summary_names_the_languages_whose_words_were_not_checked():
+    tally = LanguageTally()
+    for code, reliability in [("en", 1.0), ("zh", None), ("zh", 0.9), ("pl", None), (None, None)]:
+        tally.add({"language": code, "words": [{"reliability": reliability}]})
+    tally.add({"language": "tr", "words": None})
+    assert tally.counts() == {"zh": 2, "en": 1, "pl": 1, "tr": 1}
+    assert tally.notes() == [
+        "In Chinese, only words for objects, scenes and colours were checked.",
+        "Words were not checked in Polish (1 of 5 captions).",
     ]
-    assert language_notes(captions[:1]) == []

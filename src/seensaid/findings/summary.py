@@ -11,6 +11,7 @@ import numpy as np
 
 from seensaid.data import Dataset
 from seensaid.findings.issues import ISSUES, Issue
+from seensaid.findings.languages import LanguageTally
 from seensaid.findings.record import Finding, flags, omissions, wrong_words
 
 VERSION = 1
@@ -79,11 +80,13 @@ class Tally:
         self.histogram = [0] * _BINS
         self.wrong: Counter[str] = Counter()
         self.unsaid: Counter[str] = Counter()
+        self.languages = LanguageTally()
 
     def add(self, finding: Finding) -> None:
         self.pairs += 1
         self.with_issues += bool(finding["issues"])
         self.flags.update(flags(finding))
+        self.languages.add(finding)
         if finding["match"] is not None:
             self.histogram[min(int(finding["match"] * _BINS), _BINS - 1)] += 1
         if wrong := wrong_words(finding):
@@ -116,7 +119,8 @@ def summarise(tally: Tally, dataset: DatasetOutline, facts: AuditFacts) -> dict[
         "wrong_words": _most_common(tally.wrong),
         "unsaid_words": _most_common(tally.unsaid),
         "match_histogram": tally.histogram,
-        "notes": facts.notes,
+        "languages": tally.languages.counts(),
+        "notes": (*facts.notes, *tally.languages.notes()),
         "settings": facts.settings,
         "issue_types": [asdict(each) for each in facts.issue_types],
     }

@@ -5,10 +5,6 @@ from __future__ import annotations
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.language.detection import LanguagePrior, Likelihoods, language_likelihoods
-from seensaid.language.names import language_name
-
-_LEAST_SHARE_NAMED = 0.01
-_MOST_NAMED = 12
 
 
 class CaptionLanguage(Check[LanguagePrior]):
@@ -19,13 +15,6 @@ class CaptionLanguage(Check[LanguagePrior]):
 
     def score(self, state: LanguagePrior, batch: Batch) -> Columns:
         return {"language": [state.choose(each) for each in _likelihoods(batch)]}
-
-    def notes(self, state: LanguagePrior) -> list[str]:
-        shares = [(code, share) for code, share in state.shares.items() if share >= _LEAST_SHARE_NAMED]
-        if all(code == "en" for code, _ in shares):
-            return []
-        named = ", ".join(f"{language_name(code)} ({share:.0%})" for code, share in shares[:_MOST_NAMED])
-        return [f"The captions are in {named}{' and more' * (len(shares) > _MOST_NAMED)}."]
 
 
 def _likelihoods(batch: Batch) -> list[Likelihoods]:

@@ -17,7 +17,6 @@ from seensaid.auditing.words.gathering import WordStatistics
 from seensaid.auditing.words.rates import ErrorRates
 from seensaid.auditing.words.rewrites import most_doubted
 from seensaid.auditing.words.scoring import ClaimScorer, fit_space
-from seensaid.auditing.words.translation import language_notes
 from seensaid.findings.record import WRONG_WORD_BELOW, rounded
 
 # The log ratio from which a claim counts as doubted, whatever the dataset's rate.
@@ -135,10 +134,9 @@ def _mends(scorer: ClaimScorer) -> np.ndarray:
 
 
 def _notes(scorer: ClaimScorer) -> list[str]:
-    notes = language_notes(scorer.captions)
+    notes = []
     if not scorer.is_checked.any():
         return [
-            *notes,
             "No word could be checked: that needs a checked language, and words for visible things.",
         ]
     if not scorer.batch.context.calibration.is_own:

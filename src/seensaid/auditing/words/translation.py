@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -16,9 +15,7 @@ from seensaid.auditing.words.reference import PROMPT, Reference
 from seensaid.auditing.words.vocabulary import Embed
 from seensaid.features import Encoder
 from seensaid.features.search import chunks, unit
-from seensaid.findings.summary import percent
 from seensaid.language import Span, Token, looks_like_tags
-from seensaid.language.names import listed_names
 from seensaid.language.translated import TRANSLATED, Translated
 
 # The least cosine between a word and its English term, once what all terms share is taken from both.
@@ -51,24 +48,6 @@ def translated_captions(batch: Batch) -> dict[int, ParsedCaption]:
             )
             parsed.update(zip(pairs, found, strict=True))
     return parsed
-
-
-def language_notes(captions: Sequence[ParsedCaption]) -> list[str]:
-    """For the summary: whose words were checked in part, and whose not at all."""
-    others = [caption for caption in captions if caption.language != "en"]
-    partly = Counter(caption.language for caption in others if caption.is_checked)
-    unchecked = Counter(caption.language for caption in others if not caption.is_checked)
-    notes = []
-    if partly:
-        names = listed_names(code for code, _ in partly.most_common())
-        notes.append(f"In {names}, only the words for common objects, scenes and colours were checked.")
-    if unchecked:
-        names, share = (
-            listed_names(code for code, _ in unchecked.most_common()),
-            unchecked.total() / len(captions),
-        )
-        notes.append(f"Words were not checked in {names} ({percent(share)} of the captions).")
-    return notes
 
 
 class Gloss(NamedTuple):
