@@ -28,7 +28,7 @@ from PIL import Image
 import seensaid
 from seensaid.data import read_dataset
 from seensaid.findings.record import Finding
-from seensaid.findings.summary import AuditFacts, Tally, summarise
+from seensaid.findings.summary import AuditFacts, DatasetOutline, Tally, summarise
 from seensaid.reviewing.index import Index
 
 IMAGES = 499  # a prime, so that pairs with equal scores, which share a page, have different images
@@ -86,7 +86,8 @@ def generate(folder: Path, pairs: int) -> None:
         settings={},
         notes=(),
     )
-    (folder / "audit/summary.json").write_text(json.dumps(summarise(tally, dataset, facts)))
+    summary = summarise(tally, DatasetOutline.of(dataset), facts)
+    (folder / "audit/summary.json").write_text(json.dumps(summary))
 
 
 def timed(label: str, work: Callable[[], Any]) -> tuple[Any, float]:

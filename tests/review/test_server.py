@@ -23,6 +23,7 @@ from tiny import read_lines, write_lines
 import seensaid
 from seensaid import Audit, InputError
 from seensaid.findings.decisions import Decision, read_decisions
+from seensaid.findings.parquet import write_parts
 from seensaid.reviewing import index
 
 DROP = {"action": "drop"}
@@ -226,6 +227,13 @@ def test_a_sampled_audit_shows_each_pairs_own_image(serve, data, tmp_path):
     client = serve(audit_of(data, tmp_path / "audit", [FINDINGS[3], FINDINGS[6]], sample=[3, 6]))
     cards = client.ask("pairs", {})["cards"]
     assert {card["id"]: card["picture"] for card in cards} == {"word": 3, "broken": 6}
+
+
+def test_findings_in_parquet_are_served_like_those_in_json(serve, audit, tmp_path):
+    folder = shutil.copytree(audit.folder, tmp_path / "in parquet")
+    (folder / "findings.jsonl").unlink()
+    write_parts(folder / "findings", [row | {"warnings": []} for row in FINDINGS])
+    assert serve(folder).ask("pairs", {}) == serve(audit).ask("pairs", {})
 
 
 def test_an_audit_of_version_1_finds_its_dataset_from_another_folder(serve, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import base64
 import io
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from typing import TypedDict
 
@@ -55,12 +56,13 @@ def find_pairs(dataset: Dataset, ids: Collection[str]) -> dict[str, Pictured]:
     }
 
 
-def thumbnails(images: Iterable[bytes | ImageFault]) -> list[Picture]:
+def thumbnails(images: Iterable[bytes | ImageFault], *, compact: bool = True) -> list[Picture]:
+    """Compact ones are WebP, for a file of limited size. Others are JPEG, which is quicker to write."""
     remaining = iter(images)
     pictures: list[Picture] = []
     with ThreadPoolExecutor(_THREADS) as pool:
         while batch := list(islice(remaining, 8 * _THREADS)):
-            pictures += pool.map(_thumbnail, batch)
+            pictures += pool.map(partial(_thumbnail, compact=compact), batch)
     return pictures
 
 
@@ -79,7 +81,7 @@ def original(data: bytes) -> tuple[bytes, str]:
         return encoded.getvalue(), "image/png"
 
 
-def _thumbnail(data: bytes | ImageFault) -> Picture:
+def _thumbnail(data: bytes | ImageFault, compact: bool) -> Picture:
     if isinstance(data, ImageFault):
         return {"fault": str(data)}
     try:
@@ -87,5 +89,7 @@ def _thumbnail(data: bytes | ImageFault) -> Picture:
     except ImageFault as fault:
         return {"fault": str(fault)}
     image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    image.save(encoded := io.BytesIO(), "WEBP", quality=60, method=2)
-    return {"thumbnail": "data:image/webp;base64," + base64.b64encode(encoded.getvalue()).decode()}
+    kind, settings = ("webp", {"quality": 60, "method": 2}) if compact else ("jpeg", {"quality": 85})
+    image.info.clear()  # JPEG refuses a long comment that another format held
+    image.save(encoded := io.BytesIO(), kind, **settings)
+    return {"thumbnail": f"data:image/{kind};base64," + base64.b64encode(encoded.getvalue()).decode()}

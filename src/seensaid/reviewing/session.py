@@ -94,7 +94,8 @@ class Session:
     def thumbnails(self, pictures: Sequence[int]) -> dict[int, Picture]:
         indices = sorted({picture for picture in pictures if 0 <= picture < self._dataset.image_count})
         with self._reading:
-            return dict(zip(indices, thumbnails(self._dataset.read_images(indices)), strict=True))
+            made = thumbnails(self._dataset.read_images(indices), compact=False)
+        return dict(zip(indices, made, strict=True))
 
     def image(self, picture: int) -> tuple[bytes, str]:
         """Images are asked for by number, so that no request names a file."""

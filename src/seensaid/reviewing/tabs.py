@@ -46,7 +46,7 @@ def ranks(finding: Finding) -> dict[str, Rank]:
     if match is not None and (distance := abs(match - MISMATCH_BELOW)) <= _NEAR:
         groups[NEAR_CUT] = (distance, 0)
     if unsaid := omissions(finding):
-        groups[UNSAID] = (-max(item["seen"] for item in unsaid), 0)
+        groups[UNSAID] = (-max(item.get("said") or item["seen"] for item in unsaid), 0)
     if stratum := sample.stratum(finding):
         groups[stratum] = (sample.random_key(finding["id"]), 0)
     return groups
