@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.pipeline import Pipeline, Result
 from seensaid.auditing.registry import all_issues
 from seensaid.auditing.saved import SavedPipeline
+from seensaid.auditing.verifiers.choosing import verifier_of, with_verifier
 from seensaid.base import defaults
 from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
@@ -30,6 +31,7 @@ from seensaid.findings.folder import AUDIT_FILES, FINDINGS_FOLDER, STATE_FOLDER,
 from seensaid.findings.parquet import holds_only_parts
 from seensaid.findings.summary import AuditFacts, DatasetSource, wilson_interval
 from seensaid.reviewing.writing import write_audit, write_sharded_audit
+from seensaid.vlm import ModelChoice
 
 _CAUTIONS_SHOWN = 5  # each shard may have its own
 
@@ -38,15 +40,23 @@ _CAUTIONS_SHOWN = 5  # each shard may have its own
 class Hardware:
     device: str
     cache: StrPath | None
+    verifier_url: str | None = field(default=None, repr=False)
+    uses_verifier: bool = True
+    """False scores as if the audit had had none."""
+
+    @property
+    def model_choice(self) -> ModelChoice:
+        return ModelChoice(url=self.verifier_url, device=self.device, cache=self.cache)
 
     def context(self, options: CheckOptions, encoder: Encoder) -> Context:
+        verifier = verifier_of(options, self.model_choice) if self.uses_verifier else None
         if options.tagger is None:
-            return Context(options=options, encoder=encoder)
+            return Context(options=options, encoder=encoder, verifier=verifier)
         from seensaid.tagger.evidence import AuditTagger
         from seensaid.tagger.loading import load_tagger
 
         tagger = AuditTagger(load_tagger(options.tagger, device=self.device, cache=self.cache))
-        return Context(options=options, encoder=encoder, tagger=tagger)
+        return Context(options=options, encoder=encoder, tagger=tagger, verifier=verifier)
 
     def context_of(
         self, saved: SavedPipeline, backbone: str | None = None, tagger: str | None = None
@@ -175,7 +185,8 @@ class AuditRun:
             encoder = Encoder(
                 self.backbone, precision=self.precision, device=hardware.device, cache=hardware.cache
             )
-            context = hardware.context(self.options, encoder)
+            options = with_verifier(self.options, hardware.model_choice, self.backbone)
+            context = hardware.context(options, encoder)
         else:
             context = self._context_of(like)
         return (

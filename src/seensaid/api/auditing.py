@@ -32,6 +32,8 @@ def audit(
     against: DataSource | None = None,
     tagger: StrPath | None = None,
     thorough: bool = False,
+    verifier: str | None = None,
+    verifier_url: str | None = None,
     pairs_only: bool = False,
     sample: int | None = None,
     keep: Sequence[str] = (),
@@ -55,8 +57,9 @@ def audit(
     state and options then score these pairs. `against` is another dataset whose pictures this one should not
     hold, and `against_split` a split of that one or else of `data`.
 
-    A `tagger` adds its evidence on words. `thorough` gives more words a second look, and `pairs_only` skips
-    them. `sample` audits that many random pairs, to estimate the noisy share. `keep` is never blamed.
+    A `tagger` adds its evidence on words. `thorough` puts doubted claims to a second model: `verifier`
+    names it, and `verifier_url` a server that runs it; either implies `thorough`. `pairs_only` skips the
+    words. `sample` audits that many random pairs, to estimate the noisy share. `keep` is never blamed.
 
     With `engine="ray"`, actors score the shards: of the cluster at `ray_address`, or of a new local one.
     """
@@ -66,6 +69,8 @@ def audit(
     reading = ReadOptions(
         images=images, split=split, image_column=image_column, caption_column=caption_column
     )
+    if verifier is not None and verifier_url is None and Path(verifier).is_dir():
+        verifier = str(Path(verifier).resolve())
     run = AuditRun(
         data=data,
         reading=reading,
@@ -74,7 +79,8 @@ def audit(
         against=data if against is None and against_split is not None else against,
         against_reading=replace(reading, split=against_split),
         options=CheckOptions(
-            thorough=thorough,
+            thorough=thorough or verifier is not None or verifier_url is not None,
+            verifier=verifier,
             pairs_only=pairs_only,
             keep=(keep,) if isinstance(keep, str) else tuple(keep),
             seed=seed,
@@ -82,7 +88,7 @@ def audit(
         ),
         backbone=backbone,
         precision=precision,
-        hardware=Hardware(device=device, cache=cache),
+        hardware=Hardware(device=device, cache=cache, verifier_url=verifier_url),
         engine=Engine(engine, ray_address),
     )
     if out is None:
@@ -98,12 +104,13 @@ def load_auditor(
     audit: Location | Audit,
     *,
     backbone: str | None = None,
+    verifier_url: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
 ) -> Auditor:
     """The state that `audit` fitted, ready to `score` more pairs. `backbone` is a moved one's new place."""
     folder = audit.folder if isinstance(audit, Audit) else audit
-    return Auditor(restore(folder, Hardware(device=device, cache=cache), backbone))
+    return Auditor(restore(folder, Hardware(device=device, cache=cache, verifier_url=verifier_url), backbone))
 
 
 def _audit_in_temporary_folder(run: AuditRun) -> Audit:

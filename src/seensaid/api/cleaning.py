@@ -99,7 +99,9 @@ def clean(
         from seensaid.cleaning.recaption import Recaptioner
         from seensaid.vlm import ModelChoice
 
-        auditor = Auditor(restore(audit.folder, Hardware(device=device, cache=cache), None))
+        auditor = Auditor(
+            restore(audit.folder, Hardware(device=device, cache=cache, uses_verifier=False), None)
+        )
         recaptioner = Recaptioner(
             ModelChoice(name=writer, url=writer_url, device=device, cache=cache), auditor
         )

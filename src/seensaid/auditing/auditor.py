@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,9 @@ class Auditor:
             [{"image": _cell(image), "caption": text} for image, text in zip(images, captions, strict=True)]
         )
         found: dict[int, Finding] = {}
+        context, verifier = self._pipeline.context, self._pipeline.context.verifier
         for positions in batch_positions(dataset):
-            with self._pipeline.context.without_caching():
+            with context.without_caching(), verifier.without_caching() if verifier else nullcontext():
                 found.update(
                     zip(
                         positions.tolist(),

@@ -16,6 +16,7 @@ from seensaid.auditing.options import CheckOptions
 from seensaid.data import Dataset
 from seensaid.features import Encoder, ImageFeatures
 from seensaid.features.cells import CellReader
+from seensaid.vlm import CachedModel
 
 
 class TaggerEvidence(Protocol):
@@ -44,6 +45,7 @@ class Context:
     options: CheckOptions
     encoder: Encoder
     tagger: TaggerEvidence | None = None
+    verifier: CachedModel | None = None
     against: ImageFeatures | None = None
     """The images of `--against`, while fitting."""
 

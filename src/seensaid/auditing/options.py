@@ -17,6 +17,9 @@ class CheckOptions:
     seed: int = 0
     tagger: str | None = None
     """The folder of a tagger that adds evidence on words."""
+    verifier: str | None = None
+    """The second model of a thorough audit."""
+    verifier_is_served: bool = False
     use_text_tower: bool = True
     """Without it, matching is learned from the dataset alone, and no caption is encoded."""
 

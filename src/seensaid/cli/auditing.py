@@ -26,7 +26,17 @@ def audit(
         str | None, Option(help="The split to compare with, of --against or else of DATA.")
     ] = None,
     tagger: Annotated[Path | None, Option(help="A tagger trained on other images of this kind.")] = None,
-    thorough: Annotated[bool, Option("--thorough", help="Give more words a second look.")] = False,
+    thorough: Annotated[bool, Option("--thorough", help="Put doubted claims to a second model.")] = False,
+    verifier: Annotated[
+        str | None,
+        Option(metavar="NAME", help=f"That model: a name or a folder. [default: {defaults.VERIFIER}]"),
+    ] = None,
+    verifier_url: Annotated[
+        str | None,
+        Option(
+            metavar="URL", help="An OpenAI-compatible server that runs it. Any key goes in SEENSAID_API_KEY."
+        ),
+    ] = None,
     pairs_only: Annotated[bool, Option("--pairs-only", help="Skip the words.")] = False,
     sample: Annotated[int | None, Option(help="Audit this many random pairs, to estimate the rest.")] = None,
     keep: Annotated[list[str] | None, Option(help="A word never to blame. May be repeated.")] = None,
@@ -52,6 +62,8 @@ def audit(
         against_split=against_split,
         tagger=tagger,
         thorough=thorough,
+        verifier=verifier,
+        verifier_url=verifier_url,
         pairs_only=pairs_only,
         sample=sample,
         keep=keep or (),
