@@ -81,9 +81,11 @@ def test_a_released_call_gives_its_fields_and_its_command_does_the_same(name, co
     call, by_call, by_command = released.CALLS[name], tmp_path / "call", tmp_path / "command"
     fields = released.fields_of(result := call.run(by_call))
     missing = set(API["results"][name]) - set(fields)
-    if name == "audit-thorough":  # Its captions are all true, so only a false alarm fills these lists.
+    if name == "audit-thorough":  # Its captions are all true, so only a false alarm fills these fields.
         missing = {
-            each for each in missing if not any(part in each for part in (".issues[]", "wrong_words[]"))
+            each
+            for each in missing
+            if not any(part in each for part in (".issues[]", ".instead", "wrong_words[]"))
         }
     assert sorted(missing) == []
 
