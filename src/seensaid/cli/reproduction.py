@@ -15,7 +15,7 @@ def reproduce(
         str,
         Argument(
             help="misra or nic for all of a paper, or one of: misra-table1 to 5, misra-figure4 to 6, "
-            "misra-gain, misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-gain, nic-readings."
+            "misra-gain, misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-gain, nic-readings, cleaning."
         ),
     ],
     data: Annotated[
@@ -35,11 +35,13 @@ def reproduce(
     epochs: Annotated[int | None, Option(help="Passes over the data, for every model.")] = None,
     learning_rate: Annotated[float | None, Option(help="For nic: the first stage's highest rate.")] = None,
     size: Annotated[str, Option(help="Of the captioners: tiny, small or paper.")] = "small",
-    scale: Annotated[str, Option(help="For nic: reduced, full, or auto for full on a GPU.")] = "auto",
+    scale: Annotated[
+        str, Option(help="For nic and cleaning: reduced, full, or auto for full on a GPU.")
+    ] = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,
     seed: options.Seed = 0,
-    seeds: Annotated[int, Option(help="For nic and misra-gain: how many seeds to average.")] = 1,
+    seeds: Annotated[int, Option(help="For nic, misra-gain and cleaning: seeds to average.")] = 1,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rebuild a paper's tables and figures, and print the path of the page that shows them."""

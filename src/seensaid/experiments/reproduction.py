@@ -18,6 +18,7 @@ from seensaid.base.progress import log
 from seensaid.captioner.architectures import SIZES
 from seensaid.data import refuse_overwriting
 from seensaid.experiments import misra_figures, misra_gain, misra_tables, nic_figures, nic_gain, nic_tables
+from seensaid.experiments.cleaning_study import CleaningStudy
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.nic_estimate import estimate
 from seensaid.experiments.nic_study import SCALES, NicStudy, Run
@@ -58,7 +59,7 @@ SWEEPS: dict[str, Sweep] = {
     "nic-gain": nic_gain.gain,
     "nic-readings": nic_tables.readings,
 }
-_NAMES = [*EXPERIMENTS, *SWEEPS]
+_NAMES = [*EXPERIMENTS, *SWEEPS, "cleaning"]
 _GROUPS = {
     paper: [name for name in _NAMES if name.startswith((f"{paper}-table", f"{paper}-figure"))]
     for paper in ("misra", "nic")
@@ -95,6 +96,7 @@ def reproduce(
 
     `misra-gain` and the `nic` experiments average `seeds` runs, counted from `seed`. The latter's `scale`
     is `reduced` or `full`, and `auto` is full on a GPU. Their Tables 2 and 3 train on `noisy` if it is given.
+    `cleaning` takes `seeds` and `scale` too.
     """
     if is_under_torchrun():
         raise InputError("reproduce runs in one process. Start it without torchrun.")
@@ -103,6 +105,8 @@ def reproduce(
     require_range("seeds", seeds, 1, 100)
     if experiment.startswith("misra") and (noisy, scale, learning_rate) != (None, "auto", None):
         raise InputError("--noisy, --scale and --learning-rate are for the nic experiments. Leave them out.")
+    if experiment == "cleaning" and (noisy, learning_rate) != (None, None):
+        raise InputError("--noisy and --learning-rate are for the nic experiments. Leave them out.")
     if experiment.startswith("misra") and experiment != "misra-gain" and seeds != 1:
         raise InputError("--seeds is for the nic experiments and misra-gain. Leave it out.")
     require_choice("size", size, SIZES)
@@ -154,7 +158,10 @@ def reproduce(
     results = {}
     for name in names:
         log.info("Running %s", name)
-        result = SWEEPS[name](sweeps) if name in SWEEPS else EXPERIMENTS[name](study)
+        if name == "cleaning":
+            result = CleaningStudy(study, scale, sweeps.seeds).result()
+        else:
+            result = SWEEPS[name](sweeps) if name in SWEEPS else EXPERIMENTS[name](study)
         results[name] = {"version": FORMAT_VERSION} | asdict(result)
         write_json(study.folder / f"{name}.json", results[name])
         files = {each: study.folder / f"{each}.json" for each in _NAMES}

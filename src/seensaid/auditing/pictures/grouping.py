@@ -6,9 +6,11 @@ import numpy as np
 
 from seensaid.auditing.pictures.fingerprints import Fingerprints, are_copies
 from seensaid.auditing.pictures.neighbours import CodeIndex
+from seensaid.base.progress import progress
 
 NEIGHBOURS = 5
 """How many are compared with each picture."""
+_QUERIES_AT_ONCE = 16_384
 
 
 def originals(prints: Fingerprints, preferred: np.ndarray) -> np.ndarray:
@@ -34,9 +36,14 @@ def originals(prints: Fingerprints, preferred: np.ndarray) -> np.ndarray:
 
 def _links(prints: Fingerprints, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of copies, as places in `rows`: each with its earlier place first, and sorted by that."""
-    codes = prints.codes[rows]
-    queries, found = CodeIndex(codes).nearest(codes, NEIGHBOURS + 1)
-    pairs = np.minimum(queries, found) * len(rows) + np.maximum(queries, found)
-    better, worse = np.divmod(np.unique(pairs[queries != found]), len(rows))
-    same = are_copies(prints, rows[better], prints, rows[worse])
-    return better[same], worse[same]
+    index, links = CodeIndex(prints.codes[rows]), []
+    with progress("Looking for duplicates", len(rows)) as advance:
+        for start in range(0, len(rows), _QUERIES_AT_ONCE):
+            some = rows[start : start + _QUERIES_AT_ONCE]
+            queries, found = index.nearest(prints.codes[some], NEIGHBOURS + 1)
+            queries += start
+            pairs = np.minimum(queries, found) * len(rows) + np.maximum(queries, found)
+            pairs = np.unique(pairs[queries != found])
+            links.append(pairs[are_copies(prints, rows[pairs // len(rows)], prints, rows[pairs % len(rows)])])
+            advance(len(some))
+    return np.divmod(np.unique(np.concatenate(links)), len(rows))

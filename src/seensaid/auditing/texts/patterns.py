@@ -19,8 +19,8 @@ _FILE_NAME = regex.compile(
     r"""(?: (?:\S++\ ){0,5} \S*\.(?:jpe?g|png|gif|webp|bmp|tiff?|svg|avif|heic)(?:\?\S*)?
       | _?(?:img|image|dsc[nf]?|pxl|pic|photo|scan|untitled|screen\ ?shot|whatsapp\ image|gopr|dji|mg|p)
           [\W_]*\d(?:[\d\W_]|at|[ap]m|wa|copy|scaled|edited)*+
-      | (?=\S*\d)(?:[\da-f-]{16,}|\w*\d{6}\w*)
-      | [\d\W_]*\d{5}[\d\W_]*+ )""",
+      | (?=\S*\d)[\da-f-]{16,}+ | (?=\w*\d{6})\w++
+      | (?=.*\d{5})[\d\W_]++ )""",
     regex.IGNORECASE | regex.VERBOSE,
 )
 _URL = regex.compile(
