@@ -20,7 +20,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from planting import Planted, Planter
-from scipy.special import expit
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -32,6 +33,7 @@ from seensaid.auditing.matching.mixture import CosineScale, Gaussian
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.words.claims import Term, parse_caption
 from seensaid.auditing.words.classifier import Classifier, Features
+from seensaid.auditing.words.features import shortfalls
 from seensaid.auditing.words.head import MentionHead
 from seensaid.auditing.words.rates import STRATA, strata_of
 from seensaid.auditing.words.reference import KEY_BYTES, TEMPERATURE, Reference, Usage, prompt_of
@@ -67,9 +69,9 @@ class Cut(NamedTuple):
 
 CUTS = [
     Cut("first", 1500, 0.5),
-    Cut("first", 700, 0.6),
+    Cut("attribute", 1200, 0.5),
     Cut("short", 1500, 0.5),
-    Cut("short", 1000, 0.2),
+    Cut("short", 700, 0.3),
     Cut("first", 600, 0.2, captions=5),
     Cut("paragraph", 900, 0.7),
     Cut("tags", 1500, 0.7),
@@ -266,15 +268,13 @@ def joined(parts: list[Features]) -> Features:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def fit_claim_classifier(
-    scorers: list[ClaimScorer], targets: np.ndarray, rng: np.random.Generator
-) -> Classifier:
+def fit_claim_classifier(scorers: list[ClaimScorer], targets: np.ndarray) -> Classifier:
     plain = joined(
         [{name: values for name, values in each.features.items() if name != "rewrite"} for each in scorers]
     )
     first = fit_classifier(plain, targets, units=32, steps=1000)
-    # Only the first cuts, whose true captions are encoded anyway, and the paragraphs.
-    rewritable = [cut.form in ("first", "paragraph") and cut.captions == 1 for cut in CUTS]
+    # A rewrite costs up to two passes of the text tower, so only some cuts get them.
+    rewritable = [cut.form in ("first", "attribute", "paragraph") and cut.captions == 1 for cut in CUTS]
     for scorer, is_chosen in zip(scorers, rewritable, strict=True):
         wrong = expit(
             first.logits({name: values for name, values in scorer.features.items() if "tagger" not in name})[
@@ -297,26 +297,37 @@ def fit_with_rewrites(features: Features, targets: np.ndarray) -> Classifier:
     return fit_classifier(features, targets[rows], units=48, steps=3000)
 
 
+def fit_shortfall(features: Features, wrong: np.ndarray, strata: np.ndarray) -> list[float]:
+    """By logistic regression on the nouns of short captions, which are the first two strata."""
+    inputs = shortfalls(features)
+    rows = (strata < 2) & ~np.isnan(wrong) & ~np.isnan(inputs).any(1)
+    model = LogisticRegression(fit_intercept=False).fit(inputs[rows], wrong[rows])
+    return _short(model.coef_[0] - [0, 0, logit(wrong[rows].mean())])
+
+
 def presence_examples(
     scorer: ClaimScorer, planter: Planter, images: np.ndarray
 ) -> tuple[Features, np.ndarray]:
     """The candidates that name a labelled class, and whether it is there. `images` are the cut's."""
-    class_of = {
-        parse_caption(name, is_tag_list=True).named[0]: n for n, name in enumerate(planter.objects.classes)
-    }
-    classes = np.array([class_of.get(term, -1) for term in scorer.vocabulary.terms] + [-1])[
-        scorer.evidence.candidates
-    ]
+    names = [parse_caption(name, is_tag_list=True).named[0] for name in planter.objects.classes]
+    class_of = {term.concept.senses[:1] or term: n for n, term in enumerate(names)}
+    of_terms = [class_of.get(term.concept.senses[:1] or term, -1) for term in scorer.vocabulary.terms]
+    classes = np.array([*of_terms, -1])[scorer.evidence.candidates]
     present = planter.objects.present[images[scorer.batch.dataset_images][:, None], classes]
     rows = np.flatnonzero(classes >= 0)
     return {name: values[rows] for name, values in candidate_features(scorer).items()}, present.ravel()[rows]
 
 
-def fit_presence(examples: list[tuple[Features, np.ndarray]]) -> tuple[Classifier, float]:
+def fit_presence(context: Context, planter: Planter, rng: np.random.Generator) -> tuple[Classifier, float]:
     """Also the lowest probability from which what is listed is there `PRECISION_OF_UNSAID` of the time.
 
-    That is measured on the first of the `examples`, whose images have the most captions.
+    That is measured with all of each image's captions, which leave the least unsaid.
     """
+    examples = []
+    for count, captions in [(len(planter.captions), 5), (800, 1), (200, 1), *[(30, 1)] * 5]:
+        images = np.sort(rng.permutation(len(planter.captions))[:count])
+        scorer = scored(context, planter.cut("first", images, 0, captions)[0])
+        examples.append(presence_examples(scorer, planter, images))
     classifier = fit_classifier(
         joined([each for each, _ in examples]),
         np.concatenate([each for _, each in examples])[:, None],
@@ -366,6 +377,7 @@ def draft_of(context: Context, scale: CosineScale, reference: Reference) -> Back
         usage=np.array(reference.usage).tolist(),
         claim_classifier=unfitted,
         planted_rates=[],
+        shortfall_weights=[],
         presence_classifier=unfitted,
         seen_above=1,
     )
@@ -375,10 +387,6 @@ def draft_of(context: Context, scale: CosineScale, reference: Reference) -> Back
 
 def fit_classifiers(context: DraftContext, planter: Planter, rng: np.random.Generator) -> BackboneCalibration:
     scorers, targets, count = [], [], len(planter.captions)
-    everything = np.arange(count)
-    examples = [
-        presence_examples(scored(context, planter.cut("first", everything, 0, 5)[0]), planter, everything)
-    ]
     for cut in CUTS:
         images = np.sort(
             (planter.images_of_one_subject() if cut.one_subject else rng.permutation(count))[: cut.images]
@@ -386,15 +394,14 @@ def fit_classifiers(context: DraftContext, planter: Planter, rng: np.random.Gene
         pairs, planted = planter.cut(cut.form, images, cut.wrong_share, cut.captions)
         scorers.append(scored(context, pairs))
         targets.append(claim_targets(scorers[-1], planted))
-        if cut.form == "short":
-            examples.append(presence_examples(scorers[-1], planter, images))
     wrong, strata = np.concatenate(targets)[:, 0], np.concatenate([strata_of(each.table) for each in scorers])
     errors, claims = (np.bincount(strata, each, STRATA) for each in (wrong == 1, wrong >= 0))
-    presence_classifier, seen_above = fit_presence(examples)
+    presence_classifier, seen_above = fit_presence(context, planter, rng)
     return replace(
         context.draft,
-        claim_classifier=fit_claim_classifier(scorers, np.concatenate(targets), rng),
+        claim_classifier=fit_claim_classifier(scorers, np.concatenate(targets)),
         planted_rates=_short((errors + 1) / (claims + 8)),
+        shortfall_weights=fit_shortfall(joined([each.features for each in scorers]), wrong, strata),
         presence_classifier=presence_classifier,
         seen_above=seen_above,
     )

@@ -94,11 +94,19 @@ class Planter:
     def short(self, image: int, number: int, is_wrong: bool) -> Planted:
         return self.first(image, self.rng.integers(len(self.captions[image])), is_wrong)
 
+    def attribute(self, image: int, number: int, is_wrong: bool) -> Planted:
+        """A caption with a count, or else a colour. Both are too rare for `short` to give enough of them."""
+        for kind in ("count", "colour"):
+            for caption in self.captions[image]:
+                if claims := [claim for claim in caption.claims if claim.term.kind == kind]:
+                    return self._swapped(image, caption._replace(claims=claims if is_wrong else []))
+        return self.first(image, number, is_wrong)
+
     def tags(self, image: int, number: int, is_wrong: bool) -> Planted:
-        """Its labelled objects, however small, and a few that its captions name."""
+        """Its labelled objects, however small, and at times one that its captions name."""
         tags = [self.objects.classes[each] for each in np.flatnonzero(self.objects.present[image])]
-        tags += [self._said_noun(image) for _ in range(max(self.rng.integers(3), 3 - len(tags)))]
-        wrong = [self._absent_noun(image)] if is_wrong else []
+        tags += [self._said_noun(image) for _ in range(max(self.rng.random() < 0.3, 2 - len(tags)))]
+        wrong = [self._absent_noun(image, self.rng.choice([0.01, 1]))] if is_wrong else []
         tags = [str(tag) for tag in self.rng.permutation(list(dict.fromkeys(tags + wrong)))]
         position = sum(len(tag) + 2 for tag in tags[: tags.index(wrong[0])]) if wrong else -1
         return Planted(", ".join(tags), position)
@@ -155,13 +163,13 @@ class Planter:
         words = [term.word for term in nouns if term.is_noun and term.is_concrete]
         return str(self.rng.choice(words or self.objects.classes[self.objects.present[image].argmax() :][:1]))
 
-    def _absent_noun(self, image: int) -> str:
+    def _absent_noun(self, image: int, evenness: float = 0.01) -> str:
         """Often a class that the labels lack but that goes with those that they have, as a model invents."""
         said = Term(self._said_noun(image), "object")
         if self.rng.random() < 0.3 and said in self.column_of and (other := self._excluded_by(image, said)):
             return other.word
         present = self.objects.present[image]
-        chances = (present @ self.goes_with + 0.01) * ~present * ~self.class_is_named[image]
+        chances = (present @ self.goes_with + evenness) * ~present * ~self.class_is_named[image]
         return self.objects.classes[self.rng.choice(len(chances), p=chances / chances.sum())]
 
     def _row(self, terms: list[Term]) -> np.ndarray:

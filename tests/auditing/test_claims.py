@@ -26,6 +26,7 @@ def checked(captions, keep=()):
     [
         ("A red bus is in front of the two houses.", ["red", "bus", "two", "houses"]),
         ("A man sleeping by a fire hydrant on a beach", ["man", "sleeping", "fire hydrant", "beach"]),
+        ("six very tall giraffes and five grown men", ["six", "giraffes", "five", "men"]),
         ("Dog on a couch with Rose in Paris", ["Dog", "couch"]),
         ("Rose Tyler on a couch", ["couch"]),
         ("A DOG ON A COUCH", ["DOG", "COUCH"]),
@@ -38,7 +39,7 @@ def checked(captions, keep=()):
         ("A bench. It could hold a cat. A dog is near.", ["bench", "dog"]),
         ("a car or a truck on a bridge", ["bridge"]),
         ("eine Katze schläft auf einem sofa", []),
-        ("1girl, no humans, red dress, best quality, umbrella", ["red dress", "umbrella"]),
+        ("1girl, masterpiece, no humans, red dress, best quality, umbrella", ["red dress", "umbrella"]),
         ("1girl, no_humans, red_dress, best_quality, umbrella", ["red_dress", "umbrella"]),
     ],
 )

@@ -36,6 +36,8 @@ class BackboneCalibration:
     """Gives the logits that a claim is wrong, and that its replacement is then right."""
     planted_rates: list[float]
     """The share of wrong claims that it was trained on, in each stratum."""
+    shortfall_weights: list[float]
+    """From `features.shortfalls` to the log likelihood ratio that a noun is wrong."""
     presence_classifier: Classifier
     """Gives the logit that a thing which no caption names is in the image."""
     seen_above: float

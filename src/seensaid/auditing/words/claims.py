@@ -136,6 +136,8 @@ def _tag_claim(token: Token) -> Claim | None:
     words = token.lemma.split()
     if _CODE.search(token.text) or not NEGATIONS.isdisjoint(words) or not regex.search(r"\p{L}", token.lemma):
         return None
+    if token.lemma == "masterpiece":  # The one common quality tag that WordNet takes for a thing.
+        return None
     whole = _term_of(token)
     if whole and whole.is_concrete:
         return Claim(token, whole)
@@ -186,6 +188,8 @@ def _rest_of_phrase(tokens: Sequence[Token], gaps: Sequence[str], index: int) ->
         joins = gaps[each].strip(" _") in ("", "-") or (gaps[each] == ", " and follows_adjective)
         is_possessive = token.lemma == "s" and gaps[each] in "'’"
         continues = token.pos in ("ADJ", "NOUN") or (token.lemma == "and" and follows_adjective)
+        # As in "six very tall giraffes" and "five grown men".
+        continues |= token.pos in ("ADV", "VERB") and tokens[each - 1].pos == "NUM"
         if not (is_possessive or (joins and continues)):
             break
         phrase.append(each)

@@ -60,6 +60,8 @@ class WordSpace:
     vocabulary: Vocabulary
     ridge: LeaveOneOutRidge
     """From an image to the root of the share of its captions that use each term."""
+    is_reportable: np.ndarray
+    """For each alternative, whether it may be called unsaid."""
     slope: float = 1.0
     offset: float = 0.0
     """With `slope`, puts a cosine on the scale of the backbone that the classifiers were fitted on."""
@@ -70,14 +72,6 @@ class WordSpace:
     def meanings(self, vocabulary: Vocabulary) -> np.ndarray:
         """To compare terms by. Without a text side, terms are alike if they go with the same images."""
         return vocabulary.vectors if vocabulary.vectors.shape[1] else self.ridge.coefficients.T
-
-    @cached_property
-    def is_reportable(self) -> np.ndarray:
-        """Which alternatives may be called unsaid. No picture tells a tourist from a resident."""
-        terms = self.vocabulary.terms[: self.vocabulary.alternatives]
-        return np.array(
-            [term.kind == "object" and term.is_concrete and not term.concept.is_role for term in terms], bool
-        )
 
     @cached_property
     def relations(self) -> Relations:

@@ -82,5 +82,11 @@ def claim_features(table: ClaimTable, evidence: BatchEvidence, other_captions: n
     )
 
 
+def shortfalls(features: Features) -> np.ndarray:
+    """[rows, 3]: how far the whole image and the best cell are from their usual scores, and a constant."""
+    whole, cells = features["reference"][:, 1], features["reference_cells"][:, 0]
+    return np.column_stack([whole, np.nan_to_num(cells), np.ones(len(whole))])
+
+
 def _stacked(**groups: list[np.ndarray]) -> Features:
     return {name: np.stack(values, axis=1).astype(np.float32) for name, values in groups.items()}

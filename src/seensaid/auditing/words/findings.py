@@ -38,7 +38,7 @@ def judged_claims(
     table, evidence = scorer.table, scorer.evidence
     # A replacement must itself be seen: with a text side, better than the word that it replaces.
     is_seen = ~(evidence.of_replacement.whole <= evidence.own.whole)
-    is_offered = (replacement_is_right > _OFFERED_FROM) & is_seen & (table.settings != TAGS)
+    is_offered = (wrong * replacement_is_right > _OFFERED_FROM) & is_seen & (table.settings != TAGS)
     judged: list[list[JudgedClaim]] = [[] for _ in scorer.captions]
     for row in np.flatnonzero(scorer.is_checked).tolist():
         claim, pair, instead = table.claims[row], table.pairs[row], None

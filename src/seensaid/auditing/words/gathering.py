@@ -64,6 +64,8 @@ class BatchEvidence:
     candidates: np.ndarray
     """[images, some]: the best seen objects that none of the image's captions names, or -1."""
     of_candidates: Evidence
+    likeness: np.ndarray
+    """Each candidate's highest similarity to a term that is said. A look-alike of that is no other thing."""
     statistics: WordStatistics
     """Of this batch alone. Only the sample's are used."""
 
@@ -85,6 +87,7 @@ class Gatherer:
         replacements = table.columns.copy()
         candidates = np.full((image_count, min(_CANDIDATES, len(self._is_reportable))), -1)
         of_candidates = np.zeros((fields, *candidates.shape), np.float32)
+        likeness = np.zeros(candidates.shape, np.float32)
         sums = np.zeros((3, len(_SUMMED), terms))
         with progress("Checking words", image_count) as advance:
             for start in range(0, image_count, _IMAGES_PER_STEP):
@@ -114,6 +117,7 @@ class Gatherer:
                     best, columns = top(np.where(is_open, appeal, -np.inf), candidates.shape[1])
                     candidates[step] = np.where(np.isinf(best), -1, columns)
                     of_candidates[:, step] = np.take_along_axis(stacked, columns[None], axis=2)
+                    likeness[step] = self._likeness(said[step], columns)
                 advance(len(step))
         return BatchEvidence(
             own=Evidence(*own),
@@ -123,6 +127,7 @@ class Gatherer:
             similarity=similarity,
             candidates=candidates,
             of_candidates=Evidence(*of_candidates),
+            likeness=likeness,
             statistics=_statistics(sums, (said > 0).sum(0), image_count),
         )
 
@@ -170,6 +175,12 @@ class Gatherer:
         distinct, places = np.unique(columns, return_inverse=True)
         terms = [self._vocabulary.terms[column] for column in distinct]
         return Related(*(each[places] for each in self._space.relations.of(terms, self._meanings[distinct])))
+
+    def _likeness(self, said: csr_array, candidates: np.ndarray) -> np.ndarray:
+        by_image = np.split(self._related(said.indices).similarity, said.indptr[1:-1])
+        return np.array(
+            [rows[:, columns].max(0, initial=0) for rows, columns in zip(by_image, candidates, strict=True)]
+        )
 
     def _named(self, said: csr_array) -> np.ndarray:
         """[rows, alternatives]: whether the term or a word for the same thing is said."""

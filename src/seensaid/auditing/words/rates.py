@@ -21,7 +21,10 @@ _ROUNDS = 40
 # Until the data says otherwise few claims are wrong, and as many of one stratum or term as of another.
 _PRIOR_RATE, _PRIOR_CLAIMS, _PRIOR_CLAIMS_OF_A_STRATUM, _PRIOR_ERRORS_OF_A_TERM = 0.003, 300, 20, 3.0
 # The lowest keeps a glaring word from being excused because the rest of its dataset is clean.
-LOWEST_RATE, _HIGHEST_RATE = 0.004, 0.3
+LOWEST_RATE = 0.008
+# [settings, kinds]. They bound the false alarms of a dataset that is full of errors, and were chosen on
+# validation images with an error planted in every second caption.
+_HIGHEST_RATES = np.array([[0.2, 0.35, 0.35, 0.35, 0.35], [0.25] * 5, [0.6] * 5, [0.15] * 5]).ravel()
 # A word that the backbone sees poorly looks a little wrong in every use. Unbounded, its rate feeds on itself.
 _MOST_TIMES_ITS_STRATUM = 3.0
 # A caption with more claims than this is as likely to hold an error, so each of its claims is less so.
@@ -46,7 +49,9 @@ class Covariates(NamedTuple):
         places = table.distinct()[1]
         weights = 1 / np.bincount(places)[places] if len(table) else np.zeros(0)
         parts = table.pairs * len(SETTINGS) + table.settings
-        exposure = (_CLAIMS_OF_A_SHORT_CAPTION / np.bincount(parts, weights)[parts]).clip(max=1)
+        exposure = 1 / (np.bincount(parts, weights * is_visible)[parts] / _CLAIMS_OF_A_SHORT_CAPTION).clip(
+            min=1
+        )
         return cls(strata_of(table), table.columns, exposure, weights, is_visible)
 
 
@@ -81,5 +86,6 @@ class ErrorRates:
 
     def wrong_probabilities(self, log_ratios: np.ndarray, claims: Covariates) -> np.ndarray:
         rates = self.by_stratum[claims.strata] * padded(self.by_term, claims.columns, missing=1)
-        rates = np.where(claims.is_visible, rates.clip(LOWEST_RATE, _HIGHEST_RATE), LOWEST_RATE)
+        highest = _HIGHEST_RATES[claims.strata]
+        rates = np.where(claims.is_visible, rates.clip(LOWEST_RATE, highest), LOWEST_RATE)
         return expit(log_ratios + logit(rates * claims.exposure))

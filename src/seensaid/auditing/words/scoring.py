@@ -14,14 +14,14 @@ from seensaid.auditing.ridge import LeaveOneOutRidge
 from seensaid.auditing.words.claims import ParsedCaption, parse_caption
 from seensaid.auditing.words.classifier import Features
 from seensaid.auditing.words.evidence import Evidence, EvidenceSources, WordSpace
-from seensaid.auditing.words.features import claim_features, presence_features
+from seensaid.auditing.words.features import claim_features, presence_features, shortfalls
 from seensaid.auditing.words.gathering import Gatherer, WordStatistics
 from seensaid.auditing.words.rates import Covariates, strata_of
 from seensaid.auditing.words.reference import TEMPERATURE
 from seensaid.auditing.words.rewrites import rewritten, sentence_of
 from seensaid.auditing.words.table import ASIDE, LONG, SHORT, TAGS, ClaimTable
 from seensaid.auditing.words.translation import translated_captions
-from seensaid.auditing.words.visibility import visible_terms
+from seensaid.auditing.words.visibility import is_refutable_as_a_detail, reportable_terms, visible_terms
 from seensaid.auditing.words.vocabulary import Vocabulary
 from seensaid.features.encoder import text_keys
 
@@ -62,7 +62,8 @@ def fit_space(sample: Batch, match: np.ndarray) -> WordSpace:
     ridge = LeaveOneOutRidge.fit(
         sample.image_vectors, sample.keys, targets, trusted.clip(max=1), _RIDGE_PENALTY
     )
-    return WordSpace(vocabulary=vocabulary, ridge=ridge)
+    is_reportable = reportable_terms(vocabulary, context.calibration.reference, ridge.mean_target)
+    return WordSpace(vocabulary=vocabulary, ridge=ridge, is_reportable=is_reportable)
 
 
 class ClaimScorer:
@@ -94,6 +95,11 @@ class ClaimScorer:
         is_concrete = np.array([not claim.needs_proof for claim in self.table.claims], bool)
         is_visible = self.is_visible[self.table.columns]
         self.is_checked = is_concrete | is_visible
+        self._is_detail = self.table.is_noun & np.isin(self.table.settings, (LONG, ASIDE))
+        for row in np.flatnonzero(self._is_detail):
+            is_visible[row] &= is_refutable_as_a_detail(
+                self.table.claims[row], self.table.columns[row] < self.vocabulary.references
+            )
         # Whoever writes a tag means that the thing is in the picture.
         self.covariates = Covariates.of(
             self.table, is_visible | (is_concrete & (self.table.settings == TAGS))
@@ -108,7 +114,12 @@ class ClaimScorer:
     def scores(self) -> Scores:
         calibration = self.batch.context.calibration
         wrong, right = calibration.claim_classifier.logits(self.features).T
-        log_ratios = wrong - logit(np.array(calibration.planted_rates))[strata_of(self.table)] - _CAUTION
+        log_ratios = wrong - logit(np.array(calibration.planted_rates))[strata_of(self.table)]
+        # The classifier allows for true details that are too small to see. A model's paragraph has few,
+        # so there its ratio is averaged with that of the shortfall, which was fitted on prominent things.
+        by_shortfall = shortfalls(self.features) @ calibration.shortfall_weights
+        is_averaged = self._is_detail & self.covariates.is_visible & ~np.isnan(by_shortfall)
+        log_ratios = np.where(is_averaged, (log_ratios + by_shortfall) / 2, log_ratios - _CAUTION)
         return Scores(np.where(self.is_checked, log_ratios, -np.inf), expit(right))
 
     @property

@@ -18,7 +18,7 @@ def candidate_features(scorer: ClaimScorer) -> Features:
     columns, evidence = scorer.evidence.candidates, scorer.evidence.of_candidates
     # The more captions leave a thing out, the less likely it is to be there.
     captions = np.log(scorer.captions_per_image).repeat(columns.shape[1]).astype(np.float32)
-    return {"captions": captions[:, None]} | scorer.presence(
+    return {"captions": np.column_stack([captions, scorer.evidence.likeness.ravel()])} | scorer.presence(
         Evidence(*(each.ravel() for each in evidence)), columns.ravel()
     )
 
