@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Literal, NotRequired, TypedDict
 
 import msgspec
 
@@ -87,7 +87,7 @@ def parse_entry(value: object, where: str) -> Entry:
             if caption is not None:
                 entry["caption"] = caption
             if (unedited := rest.get("unedited")) in ("keep", "drop"):
-                entry["unedited"] = cast(Action, unedited)
+                entry["unedited"] = unedited
             return entry
     raise InputError(
         f'{where} is malformed. Write it like {{"id": "17", "action": "keep", "caption": "A dog."}}; '
