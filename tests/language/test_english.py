@@ -21,7 +21,7 @@ def test_singular_and_plural(forms):
 def test_a_plural_of_another_sense_is_another_word():
     words = ["dogs", "arms", "glasses", "shorts", "pants", "woods", "greens", "sits"]
     assert [ENGLISH.noun_key(word) for word in words] == ["dog", "arm", *words[2:]]
-    assert not ENGLISH.concept("glass").overlaps(ENGLISH.concept("glasses"))
+    assert set(ENGLISH.concept("glass").senses).isdisjoint(ENGLISH.concept("glasses").senses)
 
 
 def test_word_classes():
@@ -78,17 +78,6 @@ def test_a_replacement_takes_the_form_of_the_word():
 )
 def test_kinds(lemma, pos, kind):
     assert ENGLISH.concept(lemma, pos).kind == kind
-
-
-def test_alternatives_exclude_the_word():
-    def alternatives(lemma, pos="NOUN"):
-        return {each.lemma for each in ENGLISH.alternatives(ENGLISH.concept(lemma, pos))}
-
-    assert {"cat", "horse"} <= alternatives("dog")
-    assert not {"dog", "puppy", "animal", "car"} & alternatives("dog")
-    assert "couch" not in alternatives("sofa")
-    assert "red" in alternatives("navy", "ADJ") and "blue" not in alternatives("navy", "ADJ")
-    assert "woman" in alternatives("man") and not {"person", "skier"} & alternatives("man")
 
 
 def test_nothing_is_unpickled():

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cache
-
 from seensaid.language.english import morphology
 from seensaid.language.english.concepts import OBJECT_KINDS, VISIBLE_KINDS, Concept, Kind, concept_of
 from seensaid.language.english.grammar import NEGATIONS, NUMBERS, indefinite_article
@@ -67,28 +64,8 @@ class English(Language):
         """How often captions use this form, in a million words. Rare words have 0."""
         return caption_frequencies().get(term, 0)
 
-    def common(self, *kinds: Kind) -> list[Concept]:
-        """The concepts of these kinds that captions often name, the commonest first."""
-        return [concept for concept in _common_concepts() if concept.kind in kinds]
-
-    def alternatives(self, concept: Concept, among: Iterable[Concept] | None = None) -> list[Concept]:
-        """Concepts of the same kind that exclude this one: the nearest in meaning, then the commonest."""
-        pool = self.common(concept.kind) if among is None else among
-        found = [
-            each
-            for each in pool
-            if each.kind == concept.kind and not (each.is_broad or concept.overlaps(each))
-        ]
-        return sorted(found, key=lambda each: concept.distance(each) or 99)
-
     def _prose_tokens(self, text: str) -> list[Token]:
         return tag(text, self.words(text))
 
 
 ENGLISH = English("en")
-
-
-@cache
-def _common_concepts() -> list[Concept]:
-    likeliest = (candidates(term)[0] for term in caption_frequencies())
-    return list(dict.fromkeys(concept_of(reading.lemma, reading.pos) for reading in likeliest))

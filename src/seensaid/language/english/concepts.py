@@ -1,4 +1,4 @@
-"""What an English word names, and how it relates to others, from WordNet's hierarchy."""
+"""What kind of thing an English word names, from WordNet's hierarchy."""
 
 from __future__ import annotations
 
@@ -96,38 +96,6 @@ class Concept:
         """Whether it says more of a person than age and sex, as "tourist" and "skier" do."""
         return self.kind == "person" and _plain_people().isdisjoint(self.senses)
 
-    @property
-    def synonyms(self) -> frozenset[str]:
-        return _words(self.senses) - {self.lemma}
-
-    @property
-    def broader(self) -> tuple[str, ...]:
-        """The words of every ancestor of the likeliest sense, the nearest first."""
-        above = ancestors(self.senses[0])[1:] if self.senses else ()
-        return tuple(dict.fromkeys(word.lower() for synset in above for word in synset.words))
-
-    @property
-    def wholes(self) -> frozenset[str]:
-        """What it is a part of."""
-        return _words(tuple(whole for sense in self.senses for whole in sense.related(wordnet.PART_OF)))
-
-    def overlaps(self, other: Concept) -> bool:
-        """Whether both may be true of one thing: in a likely sense they are synonyms, or one is broader."""
-        if self.lemma == other.lemma or (
-            self.kind == other.kind == "person" and (self.is_role or other.is_role)
-        ):
-            return True
-        return not (
-            _above(self.senses).isdisjoint(other.senses) and _above(other.senses).isdisjoint(self.senses)
-        )
-
-    def distance(self, other: Concept) -> int | None:
-        """Steps between the likeliest senses by way of a shared ancestor; None if they have none."""
-        if not (self.senses and other.senses):
-            return None
-        mine, theirs = depths(self.senses[0]), depths(other.senses[0])
-        return min((mine[each] + theirs[each] for each in mine.keys() & theirs.keys()), default=None)
-
 
 @lru_cache(maxsize=100_000)
 def concept_of(lemma: str, pos: str) -> Concept:
@@ -219,12 +187,3 @@ def _broad_roots() -> list[Synset]:
         for root, kind in _roots().items()
         if kind in ("animal", "food", "clothing", "vehicle", "furniture")
     ]
-
-
-@lru_cache(maxsize=100_000)
-def _above(senses: tuple[Synset, ...]) -> frozenset[Synset]:
-    return frozenset(each for sense in senses for each in ancestors(sense))
-
-
-def _words(senses: tuple[Synset, ...]) -> frozenset[str]:
-    return frozenset(word.lower() for sense in senses for word in sense.words)

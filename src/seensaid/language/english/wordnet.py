@@ -18,7 +18,7 @@ _FILE_OF_POS = {"NOUN": "noun", "VERB": "verb", "ADJ": "adj", "ADV": "adv"}
 _POS_OF_DIGIT = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 _POS_OF_LETTER = {"n": "NOUN", "v": "VERB", "a": "ADJ", "r": "ADV", "s": "ADJ"}
 
-HYPERNYM, INSTANCE_OF, HYPONYM, PART_OF = "@", "@i", "~", "#p"
+HYPERNYM, INSTANCE_OF, HYPONYM = "@", "@i", "~"
 
 
 class Synset(NamedTuple):
