@@ -22,7 +22,9 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the whole job on generated scenes whose truth is known."""
-    results = seensaid.demo(**locals())
+    results = seensaid.demo(
+        out, scenes=scenes, backbone=backbone, device=device, cache=cache, seed=seed, overwrite=overwrite
+    )
     print("\n1. The audit, which was given no labels and no threshold")
     print("   {verdict}".format_map(results["audit"]))
     print(
