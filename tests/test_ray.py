@@ -168,3 +168,21 @@ def test_one_file_is_cut_into_tasks_and_bad_input_is_one_line(cluster, rooms_fil
         seensaid.audit(rows, tmp_path / "records", engine="ray")
     with pytest.raises(InputError, match="--engine ray"):
         seensaid.audit(data, ray_address=cluster)
+
+
+def test_no_output_replaces_the_shards_or_the_images_that_they_name(cluster, backbone, tmp_path):
+    rows = [row | {"image": f"../{row['image']}"} for row in read_lines(noisy_rooms(tmp_path, 32, seed=6))]
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state" / "auditor.json").touch()
+    for number in range(2):
+        write_lines(tmp_path / "state" / f"{number}.jsonl", rows[number::2])
+    data, on_ray = (
+        tmp_path / "state" / "*.jsonl",
+        {"engine": "ray", "ray_address": cluster, "overwrite": True},
+    )
+    with pytest.raises(InputError, match="itself"):
+        seensaid.audit(data, tmp_path, backbone=backbone, **on_ray)
+    audit = seensaid.audit(data, backbone=backbone, pairs_only=True)
+    with pytest.raises(InputError, match="itself"):
+        seensaid.clean(data, findings=audit, out=tmp_path / "images", **on_ray)
+    assert len(list((tmp_path / "images").glob("*.png"))) == 32

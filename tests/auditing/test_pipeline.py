@@ -268,3 +268,31 @@ def test_a_state_comes_back_with_its_types_and_nothing_else_is_saved():
     assert state.counts.toarray().tolist() == [[1, 0], [0, 1]]
     with pytest.raises(InputError, match="cannot be saved"):
         encode_state(Typed(), {"model": object()})
+    with pytest.raises(InputError, match="text keys"):
+        encode_state(Typed(), {"by_length": [{3: 1}]})
+
+
+def test_the_other_set_is_read_with_its_own_images_where_both_use_the_same_names(backbone, tmp_path):
+    rng = np.random.default_rng(0)
+    for name in ("ours", "theirs"):
+        rows = read_lines(write_rooms(tmp_path / name, 8))
+        for row in rows:
+            blocks = rng.integers(256, size=(6, 6, 3), dtype=np.uint8)
+            Image.fromarray(blocks).resize((64, 64)).save(tmp_path / name / row["image"])
+    shutil.copy(tmp_path / "ours/images/2.png", tmp_path / "theirs/images/5.png")
+    options = {"images": tmp_path / "ours", "against": tmp_path / "theirs/rooms.jsonl", "pairs_only": True}
+    audit = seensaid.audit(tmp_path / "ours/rooms.jsonl", backbone=backbone, **options)
+    assert [n for n, each in enumerate(audit.findings()) if "leak" in each["warnings"]] == [2]
+    assert "leak" not in audit.summary["not_checked"]
+
+
+def test_what_was_not_checked_is_said_and_other_files_stay(new, backbone, tmp_path, caplog):
+    (theirs := tmp_path / "findings" / "part-000000.parquet").parent.mkdir()
+    theirs.write_text("not ours")
+    (tmp_path / ".partial-unfinished").touch()
+    audit = seensaid.audit(new, tmp_path, backbone=backbone, pairs_only=True, overwrite=True)
+    assert audit.summary["not_checked"] == ["wrong_word", "leak"] and theirs.exists()
+    seensaid.clean(new, findings=audit, drop="leak", fix_words=True, dry_run=True)
+    assert "did not check for leak" in caplog.text and "checked no words" in caplog.text
+    with pytest.raises(InputError, match="--overwrite"):
+        seensaid.audit(new, tmp_path, backbone=backbone)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +16,7 @@ from seensaid.auditing.engines.local import audit_locally
 from seensaid.auditing.engines.ray import RayAudit
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.pipeline import Pipeline, Result
-from seensaid.auditing.registry import all_issues
+from seensaid.auditing.registry import all_issues, check_versions
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.auditing.verifiers.choosing import verifier_of, with_verifier
 from seensaid.base import defaults
@@ -87,6 +89,8 @@ class AuditRun:
     precision: str
     hardware: Hardware
     engine: Engine
+    scratch: Path | None = None
+    """Holds the scored batches of a run that cannot be resumed. Others keep theirs in the cache."""
 
     def write(self, out: AnyPath) -> Audit:
         SavedPipeline.refuse_replacing_other(out / STATE_FOLDER)
@@ -105,7 +109,9 @@ class AuditRun:
             )
         dataset.require_images()
         context = self._context(like)
-        with audit_locally(dataset, context, like, str(out.absolute())) as result:
+        run_name = hashlib.sha256(str(out.absolute()).encode(errors="replace")).hexdigest()[:16]
+        work = (self.scratch or context.encoder.cache_folder / "audits") / run_name
+        with audit_locally(dataset, context, like, work) as result:
             if result is not None:
                 facts = self._facts(
                     result, len(whole), whole.fingerprint(), is_sample=len(dataset) < len(whole)
@@ -125,19 +131,14 @@ class AuditRun:
                 f"{out / FINDINGS_FOLDER} is not an audit's, and would be replaced. Choose another --out."
             )
         shards = list_shards(self.data, self.reading)
-        if not shards.is_sharded:
-            refuse_overwriting(shards.shards[0].read(), *(out / name for name in AUDIT_FILES))
-        names = [shard.name for shard in shards.shards]
+        shards.refuse_overwriting(*(out / name for name in AUDIT_FILES))
         identity = [
-            source,
-            names,
-            self.options,
-            self.backbone,
-            self.precision,
-            like and like.digest(),
-            str(self.against),
-            self.against_reading,
+            (source, shards.versions()),
+            (self.options, self.backbone, self.precision, check_versions(), like and like.digest()),
+            None if self.against is None else self._read_against(self.against).fingerprint(),
         ]
+        # The driver only joins the shards' results, and a cluster's head node seldom has a GPU.
+        driver = replace(self, hardware=replace(self.hardware, device="cpu", uses_verifier=False))
         with connected(self.engine.ray_address) as ray:
             job = RayAudit(
                 ray=ray,
@@ -145,6 +146,7 @@ class AuditRun:
                 work=work_folder(out, "parts", identity),
                 fitting_context=partial(self._context, like),
                 scoring_context=self._context_of,
+                driver_context=driver._context_of,
                 wants_gpu=self.hardware.device != "cpu",
                 seed=self.options.seed,
             )
@@ -200,13 +202,22 @@ class AuditRun:
         return self.hardware.context_of(saved, moved, self.options.tagger)
 
     def _read_against(self, other: DataSource) -> Dataset:
-        """The other set is read as `data` is, or else without the flags that only `data` needed."""
-        try:
-            dataset = read_dataset(other, self.against_reading)
-            dataset.require_images()
-        except InputError:
-            return read_dataset(other, ReadOptions(split=self.against_reading.split))
-        return dataset
+        """The flags that `data` needed are tried on the other set too.
+
+        `--images` comes last: where both sets use the same names, it would lead to this set's own pictures.
+        """
+        given = self.against_reading
+        bare = ReadOptions(split=given.split)
+        *first, last = (
+            [given]
+            if other is self.data
+            else [replace(given, images=None), bare, given, replace(bare, images=given.images)]
+        )
+        for reading in first:
+            with suppress(InputError):
+                (dataset := read_dataset(other, reading)).require_images()
+                return dataset
+        return read_dataset(other, last)
 
     def _facts(self, result: Result, pairs: int, fingerprint: str, is_sample: bool) -> AuditFacts:
         context, share = result.pipeline.context, result.noisy_share
@@ -231,6 +242,7 @@ class AuditRun:
             settings=settings,
             notes=(*notes, *result.pipeline.notes()),
             issue_types=all_issues(),
+            not_checked=result.not_checked,
             source=_source(self.data, self.reading),
         )
 

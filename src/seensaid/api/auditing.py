@@ -118,7 +118,7 @@ def _audit_in_temporary_folder(run: AuditRun) -> Audit:
         raise InputError("Under torchrun every process opens the same audit. Give its folder as `out`.")
     folder = Path(tempfile.mkdtemp(prefix="seensaid-"))
     try:
-        result = replace(run.write(folder), is_temporary=True)
+        result = replace(replace(run, scratch=folder).write(folder), is_temporary=True)
     except BaseException:
         shutil.rmtree(folder)
         raise

@@ -29,7 +29,8 @@ class Auditor:
         """One finding for each image and its caption. Its `id` is its position. Nothing is written to disk.
 
         An image is a path, a file's bytes, a Pillow image, or an array of bytes [height, width, 3]. A pair's
-        result depends on no other pair, except those of the same image. So duplicates are not looked for.
+        result depends on no other pair, except those of the same image. So duplicates, and stock phrases
+        that many images share, are not looked for.
         """
         if isinstance(captions, str) or isinstance(images, str | os.PathLike | bytes | Image.Image):
             raise InputError(

@@ -17,7 +17,7 @@ from seensaid.auditing.results import ScoredPart, fill
 from seensaid.base.errors import InputError
 from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
-from seensaid.findings.record import Finding
+from seensaid.findings.record import FAULTS, Finding
 from seensaid.training.encoded import EncodedPairs
 
 
@@ -26,6 +26,8 @@ class Pipeline:
     context: Context
     fitted: Sequence[tuple[Check[Any], Any]]
     """Each check with its state, in the order in which they run."""
+    columns: tuple[str, ...]
+    """Those that `score` gave for the sample."""
 
     @classmethod
     def fit(
@@ -44,7 +46,7 @@ class Pipeline:
         for check in checks:
             state = states[check.name] if states and check.name in states else check.fit(batch)
             _run(check, state, batch)
-        pipeline = cls(context, [(check, batch.states[check.name]) for check in checks])
+        pipeline = cls(context, [(check, batch.states[check.name]) for check in checks], tuple(batch.columns))
         return pipeline, _part(sample, features, encoded.positions, batch.columns)
 
     def score(self, dataset: Dataset, features: ImageFeatures | None = None) -> ScoredPart:
@@ -100,7 +102,10 @@ class Pipeline:
                 yield finding
 
         match = gathered.get("match", np.zeros(0))
-        return Result(self, completed(), len(match), float(1 - match.mean()) if len(match) else None)
+        not_checked = [each.name for each in issues if each.name not in (*FAULTS, *self.columns, *reduced)]
+        return Result(
+            self, completed(), len(match), float(1 - match.mean()) if len(match) else None, not_checked
+        )
 
     def notes(self) -> list[str]:
         return [note for check, state in self.fitted for note in check.notes(state)]
@@ -113,6 +118,8 @@ class Result:
     scored: int
     """How many pairs have a `match`."""
     noisy_share: float | None
+    not_checked: list[str]
+    """The issues that no check looked for."""
 
 
 class _Ids(Sequence[str]):

@@ -26,8 +26,8 @@ def register_check(check: Check[Any], *issues: Issue) -> None:
     name = getattr(check, "name", "")
     if not isinstance(check, Check) or not name.isidentifier():
         raise InputError("Register an instance of a subclass of seensaid.Check, whose `name` is one word.")
-    if name in _built_in():
-        raise InputError(f"seensaid has a check named {name!r}. Give yours another name.")
+    if name.lower() in (*_built_in(), "auditor"):  # Each names a file of the saved state.
+        raise InputError(f"seensaid uses the name {name!r} itself. Give your check another one.")
     others = [issue for other, (_, rows) in _registered.items() if other != name for issue in rows]
     taken = {issue.name for issue in (*ISSUES, *others)} | Finding.__annotations__.keys()
     if clashes := [issue.name for issue in issues if issue.name in taken]:
@@ -54,6 +54,11 @@ def checks_for(names: Sequence[str], context: Context) -> list[Check[Any]]:
     for check in reversed(all_checks()):
         needed |= set(check.after) if check.name in needed and check.applies(context) else set()
     return [check for check in all_checks() if check.name in needed and check.applies(context)]
+
+
+def check_versions() -> list[tuple[str, int]]:
+    """A stopped run goes on only with the same checks."""
+    return [(check.name, check.version) for check in all_checks()]
 
 
 def all_issues() -> list[Issue]:

@@ -34,6 +34,7 @@ class Description:
     features: Signature
     options: CheckOptions
     checks: tuple[str, ...]
+    columns: tuple[str, ...] = ()
     tagger_fingerprint: str | None = None
 
 
@@ -50,6 +51,7 @@ class SavedPipeline:
             features=context.encoder.signature,
             options=context.options,
             checks=tuple(check.name for check, _ in pipeline.fitted),
+            columns=pipeline.columns,
             tagger_fingerprint=context.tagger.fingerprint if context.tagger else None,
         )
         files = {_DESCRIPTION: msgspec.json.format(msgspec.json.encode(description))}
@@ -118,7 +120,7 @@ class SavedPipeline:
             fitted: list[tuple[Any, Any]] = [
                 (known[name], decode_state(known[name], self.files)) for name in self.description.checks
             ]
-        return Pipeline(context, fitted)
+        return Pipeline(context, fitted, self.description.columns)
 
     @contextmanager
     def _intact(self) -> Iterator[None]:

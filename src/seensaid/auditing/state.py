@@ -28,7 +28,7 @@ def encode_state(check: Check[Any], state: Any) -> dict[str, bytes]:
             }
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "biufS":
             raise InputError(
-                f"The state of check {check.name!r} holds a {type(value).__name__}, which cannot be saved. "
+                f"The state of check {check.name!r} holds a {type(value).__name__} that cannot be saved. "
                 "Use numbers, text, lists, dicts, dataclasses and NumPy arrays of numbers."
             )
         name = str(len(arrays))
@@ -38,8 +38,18 @@ def encode_state(check: Check[Any], state: Any) -> dict[str, bytes]:
         return {"$array": name, "dtype": value.dtype.str, "shape": value.shape}
 
     document = {"version": check.version, "state": msgspec.to_builtins(state, enc_hook=set_aside)}
+    if _has_other_keys(document):  # JSON would turn them into text, and later lookups would miss.
+        raise InputError(
+            f"The state of check {check.name!r} has a dict whose keys are not text. Use text keys."
+        )
     files = {f"{check.name}.json": json.dumps(document).encode()}
     return files | ({f"{check.name}.safetensors": safetensors.numpy.save(arrays)} if arrays else {})
+
+
+def _has_other_keys(node: Any) -> bool:
+    if isinstance(node, dict):
+        return any(not isinstance(key, str) or _has_other_keys(value) for key, value in node.items())
+    return isinstance(node, list | tuple) and any(map(_has_other_keys, node))
 
 
 def decode_state(check: Check[Any], files: dict[str, bytes]) -> Any:

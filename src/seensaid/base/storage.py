@@ -117,6 +117,11 @@ class RemotePath:
         """None if the file is missing, or its server does not say."""
         return self._info().get("size")
 
+    def version(self) -> list[object]:
+        """What the store tells of the file's content, under any driver's names."""
+        info = self._info()
+        return [info.get(name) for name in ("size", "ETag", "etag", "blob_id")]
+
     def iterdir(self) -> Iterator[RemotePath]:
         return (self / name for name in self.entries())
 

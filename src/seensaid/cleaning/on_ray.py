@@ -24,6 +24,7 @@ from seensaid.cleaning.outputs import Outputs
 from seensaid.cleaning.planning import plan_rules
 from seensaid.cleaning.rules import Rules
 from seensaid.cleaning.run import Cleaning
+from seensaid.data import refuse_overwriting
 from seensaid.data.shards import Shard, Shards
 from seensaid.findings.decisions import read_decisions
 from seensaid.findings.folder import AUDIT_FILES, Audit
@@ -39,6 +40,8 @@ class _Task(NamedTuple):
     findings: bytes
     """As JSON, the fields of the shard's findings that are compared with it."""
     changes: dict[int, Change]
+    outputs: list[AnyPath]
+    """Where the copy and the list of changes will lie. No file of the shard may be there."""
     copy: AnyPath
     record: AnyPath
     """Lists the changes that were made, and marks the shard as finished."""
@@ -65,13 +68,18 @@ def clean_on_ray(
     rules = plan_rules(audited["is_tag_list"], audit, options, decided)
 
     # Both lie beside `out`, so that relative paths in the copy still hold once it is renamed.
-    identity = [audit.summary, options, sorted(decided.items())]
+    final = [as_path(path).absolute() for path in (outputs.out, outputs.changes) if path is not None]
+    identity = [audit.summary, options, sorted(decided.items()), final, shards.versions()]
     copy, work = (work_folder(out, kind, identity) for kind in ("copy", "changes"))
     records = [work / f"{number}.json" for number in range(len(shards.shards))]
     finished = {path.name for path in work.iterdir()} if work.is_dir() and copy.is_dir() else set()
     if finished := finished & {record.name for record in records}:
         log.info("Skipping %d of %d shards, which are finished", len(finished), len(records))
-    tasks = (task for task in _tasks(shards, audit, rules, copy, records) if task.record.name not in finished)
+    tasks = (
+        task
+        for task in _tasks(shards, audit, rules, final, copy, records)
+        if task.record.name not in finished
+    )
     at_a_time = max(1, _PAIRS_AT_A_TIME // max(audited["shard_pairs"]))
     with progress("Writing shards", len(records), len(finished)) as advance:
         while some := list(islice(tasks, at_a_time)):
@@ -91,7 +99,12 @@ def clean_on_ray(
 
 
 def _tasks(
-    shards: Shards, audit: Audit, rules: Rules, copy: AnyPath, records: Sequence[AnyPath]
+    shards: Shards,
+    audit: Audit,
+    rules: Rules,
+    outputs: list[AnyPath],
+    copy: AnyPath,
+    records: Sequence[AnyPath],
 ) -> Iterator[_Task]:
     findings = audit.findings()
     for shard, pairs, record in zip(
@@ -102,11 +115,14 @@ def _tasks(
             compared.append({name: finding.get(name) for name in _COMPARED})
             if change := rules.change(finding):
                 changes[position] = change
-        yield _Task(shard, replace(audit, summary={}), msgspec.json.encode(compared), changes, copy, record)
+        yield _Task(
+            shard, replace(audit, summary={}), msgspec.json.encode(compared), changes, outputs, copy, record
+        )
 
 
 def _clean_shard(task: _Task) -> None:
     dataset, findings = task.shard.read(), msgspec.json.decode(task.findings)
+    refuse_overwriting(dataset, *task.outputs)
     if len(findings) != len(dataset):
         raise InputError(
             f"{task.shard.name} has {len(dataset):,} pairs, and the audit has {len(findings):,} for it. "

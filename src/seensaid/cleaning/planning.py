@@ -36,7 +36,7 @@ def _require_support(audit: Audit, options: CleanOptions) -> None:
     for name in options.drop:
         require_choice("--drop name", name, audit.issue_types)
     summary = audit.summary
-    checked = {*summary["issues"], *summary.get("warnings", ())}
+    checked = {*summary["issues"], *summary.get("warnings", ())} - set(summary.get("not_checked", ()))
     unchecked = [name for name in options.drop if name not in checked]
     if "warnings" not in summary and (unchecked or options.drop_sentences):
         raise InputError(
@@ -45,6 +45,8 @@ def _require_support(audit: Audit, options: CleanOptions) -> None:
         )
     if unchecked:
         log.warning("That audit did not check for %s.", " or ".join(unchecked))
+    if options.edits_captions and "wrong_word" not in checked:
+        log.warning("That audit checked no words, so no caption is edited. Audit without --pairs-only.")
 
 
 def _stand_ins(audit: Audit, rules: Rules) -> frozenset[str]:
@@ -57,10 +59,16 @@ def _stand_ins(audit: Audit, rules: Rules) -> frozenset[str]:
             sound.setdefault(original, {}).setdefault(finding["image"], []).append(finding["id"])
     if not sound:
         return frozenset()
-    originals = {finding["image"]: finding["id"] for finding in audit.findings() if finding["id"] in sound}
+    # By content, since a table that embeds its images has another name for each row.
+    originals = {
+        each.get("image_hash") or each["image"]: each["id"]
+        for each in audit.findings()
+        if each["id"] in sound
+    }
     for finding in audit.findings():
-        if finding["image"] in originals and _is_kept(finding, rules):
-            sound.pop(originals[finding["image"]], None)
+        image = finding.get("image_hash") or finding["image"]
+        if image in originals and finding.get("duplicate_of") is None and _is_kept(finding, rules):
+            sound.pop(originals[image], None)
     return frozenset(pair_id for images in sound.values() for pair_id in next(iter(images.values())))
 
 

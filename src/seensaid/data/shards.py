@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from seensaid.base.errors import InputError
 from seensaid.base.files import atomic, require_writable
-from seensaid.base.storage import AnyPath, is_within
+from seensaid.base.storage import AnyPath, RemotePath, is_within, map_requests
 from seensaid.data.dataset import Dataset
 from seensaid.data.formats.layout import ShardSet, find_layout
 from seensaid.data.formats.source import Edits
 from seensaid.data.images import ImageFault
 from seensaid.data.options import DEFAULT_OPTIONS, ReadOptions
 from seensaid.data.other_files import copy_other_files
+from seensaid.data.protection import refuse_overwriting
 from seensaid.data.reading import DataSource, read_dataset, read_layout, reporting_bad_files
 from seensaid.data.relocation import PointingBack
 from seensaid.data.writing import check_folder, edits_by_source, refuse_changing, write_dataset
@@ -78,6 +80,25 @@ class Shards:
         """Whether `path` lies in the shards' folder."""
         return self._set is not None and is_within(path.resolve(), self._set.folder.resolve())
 
+    def versions(self) -> list[object]:
+        """Changes when a shard is added, removed or rewritten. It reads a dataset that is not in shards."""
+        if (found := self._set) is None:
+            return [self.shards[0].read().fingerprint()]
+        return list(
+            map_requests(lambda name: (name, _version(found.path_of(name))), found.names, found.folder)
+        )
+
+    def refuse_overwriting(self, *outputs: AnyPath) -> None:
+        """As `data.refuse_overwriting`. Of a dataset in shards it protects the shards, and opens none."""
+        if (found := self._set) is None:
+            refuse_overwriting(self.shards[0].read(), *outputs)
+            return
+        for output in (each for each in outputs if each.exists()):
+            if any(is_within(found.path_of(name).resolve(), output.resolve()) for name in found.names):
+                raise InputError(
+                    f"Writing {output} would change {self.label} itself. Choose a path outside it."
+                )
+
     def check_destination(self, out: AnyPath) -> None:
         """Call before any shard is written. A dataset that is not in shards is checked as it is written."""
         require_writable(out)
@@ -90,6 +111,12 @@ class Shards:
         """Call once, after the shards: copies what else their folder holds, such as a README."""
         if found := self._set:
             copy_other_files(found.folder, found.other_files, out, uuid.uuid4().hex)
+
+
+def _version(path: AnyPath) -> object:
+    if isinstance(path, RemotePath):
+        return path.version()
+    return (status := path.stat()).st_size, status.st_mtime_ns
 
 
 def read_shards(shards: Sequence[Shard]) -> Dataset:

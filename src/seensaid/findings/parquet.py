@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator
-from fnmatch import fnmatch
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
@@ -32,7 +32,9 @@ def write_parts(folder: Path, findings: Iterable[Finding]) -> None:
 
 
 def holds_only_parts(folder: AnyPath) -> bool:
-    return folder.is_dir() and all(fnmatch(each.name, "part-*.parquet") for each in folder.iterdir())
+    return folder.is_dir() and all(
+        re.fullmatch(r"part-\d{6}\.parquet", each.name) for each in folder.iterdir()
+    )
 
 
 def read_parts(folder: AnyPath) -> Iterator[Finding]:

@@ -66,6 +66,7 @@ class AuditFacts:
     notes: tuple[str, ...]
     """Plain sentences on how the scores were got."""
     issue_types: Sequence[Issue] = ISSUES
+    not_checked: Sequence[str] = ()
     source: DatasetSource | None = None
 
 
@@ -114,6 +115,7 @@ def summarise(tally: Tally, dataset: DatasetOutline, facts: AuditFacts) -> dict[
         "noisy_share_interval": facts.noisy_share_interval,
         "issues": {each.name: tally.flags[each.name] for each in facts.issue_types if not each.is_warning},
         "warnings": {each.name: tally.flags[each.name] for each in facts.issue_types if each.is_warning},
+        "not_checked": facts.not_checked,
         "pairs_with_issues": tally.with_issues,
         "pairs_with_unsaid": tally.with_unsaid,
         "wrong_words": _most_common(tally.wrong),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seensaid.base.files import atomic, remove, write_json
+from seensaid.base.files import UNFINISHED, atomic, remove, write_json
 from seensaid.base.storage import AnyPath
 from seensaid.data import Dataset, ImageFault
 from seensaid.data.dataset import Fingerprint
@@ -105,6 +105,7 @@ class _Scratch(NamedTuple):
 
 @contextmanager
 def _replacing(out: AnyPath, findings_name: str, state: Mapping[str, bytes]) -> Iterator[_Scratch]:
+    had_parts = (out / SUMMARY_FILE).exists() and not (out / FINDINGS_FILE).exists()
     # A new folder appears whole, so that a killed run leaves nothing for its rerun to overwrite.
     # In an old one the summary marks a finished audit: the old goes first, and the new arrives last.
     with (
@@ -123,5 +124,6 @@ def _replacing(out: AnyPath, findings_name: str, state: Mapping[str, bytes]) -> 
         (folder / REPORT_FILE).unlink(missing_ok=True)
         if findings_name == FINDINGS_FOLDER:
             (folder / FINDINGS_FILE).unlink(missing_ok=True)
-        elif holds_only_parts(folder / FINDINGS_FOLDER):
+        elif had_parts and holds_only_parts(folder / FINDINGS_FOLDER):
             remove(folder / FINDINGS_FOLDER)
+    (out / UNFINISHED).unlink(missing_ok=True)  # left by a run that was killed while it uploaded

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -14,10 +12,12 @@ from seensaid.auditing.batching import batch_positions, is_own_sample, sample_po
 from seensaid.auditing.context import Context
 from seensaid.auditing.parts import Parts
 from seensaid.auditing.pipeline import Pipeline, Result
+from seensaid.auditing.registry import check_versions
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.base.distributed import current_group, single_process
-from seensaid.base.files import atomic
+from seensaid.base.files import atomic, remove, work_folder
 from seensaid.base.progress import log, progress
+from seensaid.base.storage import AnyPath
 from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
 from seensaid.features.encoder import SkippedImages
@@ -29,9 +29,9 @@ _CACHED_IMAGES_WITH_CELLS, _CACHED_PAIRS = 50_000, 1_000_000
 
 @contextmanager
 def audit_locally(
-    dataset: Dataset, context: Context, like: SavedPipeline | None, run_name: str
+    dataset: Dataset, context: Context, like: SavedPipeline | None, work: Path
 ) -> Iterator[Result | None]:
-    """Yield the result in the first process, and None in the others. `run_name` tells runs apart."""
+    """Yield the result in the first process, and None in the others. Scored batches lie beside `work`."""
     group = current_group()
     if like is None and is_own_sample(dataset):
         features = _encode_sample(dataset, context, whole=True)
@@ -39,24 +39,22 @@ def audit_locally(
             yield _fit_on_whole(dataset, context, features) if group.is_main else None
         return
 
-    identity = [
-        run_name,
+    identity = (
         dataset.fingerprint(),
-        repr(context.options),
+        context.options,
         context.against_fingerprint,
-        like.digest() if like else "",
-    ]
-    folder = (
-        context.encoder.cache_folder
-        / "audits"
-        / hashlib.sha256("\0".join(identity).encode()).hexdigest()[:16]
+        check_versions(),
+        like and like.digest(),
     )
     is_cached = len(dataset) <= _CACHED_PAIRS and not (
         context.reads_cells and dataset.image_count > _CACHED_IMAGES_WITH_CELLS
     )
-    if is_cached and group.is_main:
-        shutil.rmtree(folder, ignore_errors=True)  # Scoring again is cheap, and notices images that changed.
+    if group.is_main:
+        stopped = work_folder(work, "parts", identity)
+        if is_cached:
+            remove(stopped)  # Scoring again is cheap, and notices images that changed.
     group.barrier()
+    folder = work_folder(work, "parts", identity)
     pipeline = _fitted(dataset, context, like, folder / "state")
     if pipeline is not None:
         batches = batch_positions(dataset)
@@ -74,7 +72,7 @@ def audit_locally(
     with single_process():
         starts = dict.fromkeys(map(str, range(len(batches))), 0)
         yield pipeline.finish(*parts.collect(starts, len(dataset)), dataset.pair_ids)
-    shutil.rmtree(folder)
+    remove(folder)
 
 
 def fit_on_sample(dataset: Dataset, context: Context, like: SavedPipeline | None) -> SavedPipeline | None:
@@ -104,7 +102,9 @@ def _fit_on_whole(dataset: Dataset, context: Context, features: ImageFeatures) -
     return pipeline.finish(part.findings(), part.usable, part.gathered(pipeline.gathers), dataset.pair_ids)
 
 
-def _fitted(dataset: Dataset, context: Context, like: SavedPipeline | None, saved: Path) -> Pipeline | None:
+def _fitted(
+    dataset: Dataset, context: Context, like: SavedPipeline | None, saved: AnyPath
+) -> Pipeline | None:
     """None in a process that cannot see the first one's cache."""
     group = current_group()
     if like is not None and context.against is None:

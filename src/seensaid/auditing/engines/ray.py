@@ -72,6 +72,7 @@ class RayAudit:
     """A folder that every node sees. It holds the fitted state and the finished tasks."""
     fitting_context: Callable[[], Context]
     scoring_context: Callable[[SavedPipeline], Context]
+    driver_context: Callable[[SavedPipeline], Context]
     wants_gpu: bool
     seed: int
 
@@ -149,7 +150,7 @@ class RayAudit:
                 yield {**finding, "id": pair_id.as_py()}
 
         return ShardedResult(
-            result=saved.restore(self.scoring_context(saved)).finish(with_ids(), usable, gathered, ids),
+            result=saved.restore(self.driver_context(saved)).finish(with_ids(), usable, gathered, ids),
             outline=DatasetOutline(
                 label=self.shards.label,
                 shard_pairs=[record.pairs for record in records],
