@@ -10,10 +10,11 @@ import torch
 from safetensors.torch import load_file, save_file
 from tiny import COLOURS, save_backbone
 
+import seensaid
 from seensaid import InputError
 from seensaid.base.cache import cached_backbones
 from seensaid.data import read_dataset
-from seensaid.features import Encoder, openvino_conversion, probes
+from seensaid.features import Encoder, openvino_conversion, precisions, probes
 from seensaid.features.agreement import lowest_cosine
 from seensaid.features.backbone import Backbone
 from seensaid.features.static import calibration
@@ -68,6 +69,16 @@ def test_features_vary_as_those_of_transformers_do_and_are_kept_apart(siglip, ro
     for found, expected in zip(ours, theirs, strict=True):
         assert 0 < np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected - expected.mean(0))
     assert "fallback" not in engines(tmp_path) and len(cached_backbones(tmp_path)) == 2
+
+
+@pytest.mark.parametrize(("vnni", "expected"), [(True, "int8-static"), (False, "int8")])
+def test_only_an_audit_chooses_it_and_only_with_vnni(vnni, expected, siglip, rooms, tmp_path, monkeypatch):
+    monkeypatch.setattr(precisions, "has_vnni", lambda: vnni)
+    assert Encoder(siglip, device="cpu").signature.precision == "int8"
+    assert Encoder(siglip, device="cpu", allow_static=True).signature.precision == expected
+    if vnni:
+        audit = seensaid.audit(rooms, backbone=siglip, device="cpu", cache=tmp_path, pairs_only=True)
+        assert audit.summary["settings"]["features"]["precision"] == expected
 
 
 def test_a_damaged_compiled_tower_is_compiled_again(siglip, tmp_path):

@@ -185,7 +185,12 @@ class AuditRun:
         other = None if self.against is None else self._read_against(self.against)
         if like is None:
             encoder = Encoder(
-                self.backbone, precision=self.precision, device=hardware.device, cache=hardware.cache
+                self.backbone,
+                precision=self.precision,
+                device=hardware.device,
+                cache=hardware.cache,
+                # A tagger's features are in int8, and the audit shares them.
+                allow_static=self.options.tagger is None,
             )
             options = with_verifier(self.options, hardware.model_choice, self.backbone)
             context = hardware.context(options, encoder)

@@ -20,6 +20,7 @@ from seensaid.base.files import StrPath, atomic, refuse_existing, write_json, wr
 from seensaid.base.progress import log
 from seensaid.experiments.gallery import plot_gallery
 from seensaid.experiments.scenes import SUN, Scene
+from seensaid.features import Encoder
 
 SHUFFLED = 0.6
 METHODS = ("plain", "nic", "robust")
@@ -60,7 +61,9 @@ def demo(
     )["answers"]
 
     log.info("Auditing and cleaning")
-    audited = audit(noisy, folder / "audit", **fitting)
+    # In the precision of the training that follows, so that each image is encoded once.
+    precision = Encoder(backbone, **running).signature.precision
+    audited = audit(noisy, folder / "audit", precision=precision, **fitting)
     clean(noisy, findings=audited.folder, out=cleaned, overwrite=True)
     flagged = np.array(["mismatched" in finding["issues"] for finding in audited.findings()])
     shuffled = np.array(

@@ -83,15 +83,19 @@ class Encoder:
         device: str = "auto",
         cache: StrPath | None = None,
         preprocessing: Preprocessing | None = None,
+        allow_static: bool = False,
     ) -> None:
+        """`allow_static` lets "auto" choose `int8-static`, whose accuracy was measured only for audits."""
         self.device = choose_device(device)
         self.backbone = replace(Backbone.locate(backbone, revision), stored_preprocessing=preprocessing)
+        if precision == "auto":
+            precision = fastest_precision(self.backbone, self.device, allow_static)
         self.signature = Signature(
             backbone=self.backbone.name,
             revision=self.backbone.revision,
             preprocessing=str(self.backbone.preprocessing),
             grid=grid,
-            precision=fastest_precision(self.backbone, self.device) if precision == "auto" else precision,
+            precision=precision,
         )
         self._folder = cache_folder(cache) / cache_name(self.backbone, self.signature)
         self._batch_size = batch_size(self.device)

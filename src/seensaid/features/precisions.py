@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from seensaid.base import defaults
-from seensaid.base.devices import has_amx
+from seensaid.base.devices import has_amx, has_vnni
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.features import integer_layers, openvino_conversion, openvino_runner, probes
@@ -30,9 +30,12 @@ from seensaid.features.towers import GridTower, ImageTower, TextTower, pool_to_g
 _MEASURED_MODEL_TYPES = ("siglip", "dinov2")
 
 
-def fastest_precision(backbone: Backbone, device: torch.device) -> str:
+def fastest_precision(backbone: Backbone, device: torch.device, allow_static: bool = False) -> str:
     if device.type != "cpu":
         return "float16"
+    # Without VNNI, OpenVINO's integer products are no faster than floats.
+    if allow_static and has_vnni() and openvino_conversion.is_installed() and calibration_file(backbone):
+        return STATIC
     can_run = integer_layers.are_fastest_here() or openvino_conversion.is_installed()
     if can_run and backbone.config.get("model_type") in _MEASURED_MODEL_TYPES:
         return "int8"
