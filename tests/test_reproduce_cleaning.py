@@ -10,6 +10,8 @@ from seensaid import InputError
 
 def karpathy(root, splits):
     rows = read_lines(write_rooms(root, len(splits)))
+    for n, row in enumerate(rows):  # each caption lacks a noun that can be planted in it
+        row["caption"] = row["caption"].replace("floor", "floor" if n % 2 else "carpet")
     images = [
         {"filepath": "images", "filename": f"{n}.png", "split": split, "sentences": [{"raw": row["caption"]}]}
         for n, (row, split) in enumerate(zip(rows, splits, strict=True))
