@@ -22,7 +22,7 @@ from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
 from seensaid.features.encoder import SkippedImages
 
-# Up to these sizes an audit's features take about 3.5 GB with the default backbone. Larger ones are
+# Up to these sizes an audit's features take about 4.5 GB with the default backbone. Larger ones are
 # not cached.
 _CACHED_IMAGES_WITH_CELLS, _CACHED_PAIRS = 50_000, 1_000_000
 
