@@ -70,5 +70,5 @@ def nearest(queries: np.ndarray, candidates: np.ndarray, count: int) -> tuple[np
     index.train(candidates[sample(len(candidates), 64 * lists, np.random.default_rng(0))].astype(np.float32))
     for chunk in chunks(len(candidates)):
         index.add(candidates[chunk].astype(np.float32))
-    index.nprobe = max(_LEAST_LISTS_SEARCHED, lists // 16)
+    faiss.extract_index_ivf(index).nprobe = max(_LEAST_LISTS_SEARCHED, lists // 16)
     return index.search(queries.astype(np.float32), count)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -93,9 +92,7 @@ def evaluate_tagger(
         return result
     present = classes.present[encoded.features.images]
     result["categories"] = len(classes.names)
-    result = cast(
-        TaggerFigures, result | presence_figures(classes.highest(seen), present, classes.named_in(encoded))
-    )
+    result = result | presence_figures(classes.highest(seen), present, classes.named_in(encoded))
     result["presence_map_of_said"] = _mean_precision(classes.highest(said), present)
     if ceiling:
         reference = fit_to_true_labels(tagger, *ceiling, classes.names, encoded.features)
