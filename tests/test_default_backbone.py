@@ -100,6 +100,6 @@ def test_a_wrong_word_is_found_at_the_very_end_of_a_long_caption(tmp_path):
     dataset = read_dataset(PHOTOS)
     rows = [row | {"image": str(PHOTOS.parent / row["image"])} for row in list(dataset.rows())[:200:5]]
     rows[0]["caption"] = f"{rows[0]['caption']} " * 12 + "There is a giraffe."
-    finding = next(seensaid.audit(rows, tmp_path, thorough=True).findings())
+    finding = next(seensaid.audit(rows, tmp_path).findings())
     worst = min(finding["words"], key=lambda word: word["reliability"])
     assert len(finding["words"]) > 100 and finding["caption"][worst["start"] : worst["end"]] == "giraffe"
