@@ -39,6 +39,8 @@ from seensaid.vlm import CachedModel, ModelChoice
 CUTS = [("first", 0.5, 2), ("paragraph", 0.7, 1)]
 # The standard deviations of a kind's slope and intercept around the shared ones.
 KIND_SPREAD = np.array([0.25, 0.5])
+# With the slopes that a small model gets, no answer can blame a claim that is less doubted.
+DOUBTED_FROM = 0.03
 FOLDS = 5
 
 
@@ -57,7 +59,11 @@ def examples_of(
     batch = Batch(context, pairs.dataset, pairs.features)
     batch.columns |= Pipeline.fit(context, pairs.dataset, pairs.features, checks)[1].columns
     rows = zip(
-        batch.images.tolist(), batch.columns["claims"], answers_for(verifier, batch), planted, strict=True
+        batch.images.tolist(),
+        batch.columns["claims"],
+        answers_for(verifier, batch, DOUBTED_FROM),
+        planted,
+        strict=True,
     )
     return [
         Example(image, claim.kind, claim.wrong, answers[question], claim.start <= error.position < claim.end)
@@ -84,7 +90,9 @@ def fit(verifier: str, examples: list[Example]) -> VerifierWeights:
     lines = {
         kind: Line(*(shared + each).round(3).tolist()) for kind, each in zip(KINDS, departures, strict=True)
     }
-    return VerifierWeights(verifier=verifier, shared=Line(*shared.round(3).tolist()), by_kind=lines)
+    return VerifierWeights(
+        verifier=verifier, doubted_from=DOUBTED_FROM, shared=Line(*shared.round(3).tolist()), by_kind=lines
+    )
 
 
 def report(verifier: str, examples: list[Example]) -> None:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from huggingface_hub import constants
@@ -7,6 +8,7 @@ from vlm.serving import Server, completion
 
 import seensaid
 from seensaid import InputError
+from seensaid.auditing.checks import verification
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.verifiers import questions
 from seensaid.auditing.verifiers.choosing import with_verifier
@@ -19,7 +21,9 @@ PASSWORD = "a-password-for-this-test"
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    """It is asked about every claim, since the true captions of the rooms raise little doubt."""
+    monkeypatch.setattr(verification, "weights_for", lambda name: replace(weights_for(name), doubted_from=0))
     with Server() as running:
         yield running
 
@@ -42,7 +46,6 @@ def test_a_claim_that_the_verifier_denies_is_blamed_and_others_gain(audit, serve
         said, other = ("No", "Yes") if "blue" in prompt else ("Yes", "No")
         return completion(said, {said: 0.999, other: 0.001})
 
-    monkeypatch.setattr(questions, "DOUBTED_FROM", 0)
     monkeypatch.setattr(VerifierWeights, "revised", lambda self, kind, wrong, yes: 0.9 if yes < 0 else 0.25)
     server.answer = answer
     verified = audit("verified", verifier_url=server.url)
@@ -56,8 +59,7 @@ def test_a_claim_that_the_verifier_denies_is_blamed_and_others_gain(audit, serve
     assert any("rooms-1b. Its answers are not calibrated" in note for note in verified.summary["notes"])
 
 
-def test_a_served_verifier_is_used_again_only_with_its_url(audit, server, rooms, tmp_path, monkeypatch):
-    monkeypatch.setattr(questions, "DOUBTED_FROM", 0)
+def test_a_served_verifier_is_used_again_only_with_its_url(audit, server, rooms, tmp_path):
     url = server.url.replace("//", f"//me:{PASSWORD}@")
     first, asked = audit("first", verifier_url=url), len(server.requests)
     stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
@@ -116,12 +118,13 @@ def test_only_doubted_claims_are_asked_each_once_and_the_most_doubted_first():
         claim("two cats", "count", 0.9),
         claim("owl"),
     ]
-    assert questions.doubted_questions(claims) == [
+    assert questions.doubted_questions(claims, 0.03) == [
         "Are there two cats in the image?",
         "Is there an owl in the image?",
     ]
     assert (
-        len(questions.doubted_questions([claim(f"thing{n}") for n in range(99)])) == questions.MOST_QUESTIONS
+        len(questions.doubted_questions([claim(f"thing{n}") for n in range(99)], 0))
+        == questions.MOST_QUESTIONS
     )
 
 

@@ -32,7 +32,9 @@ class Verification(Check[VerifierWeights | None]):
             return {}
         claims = [
             [_revised(claim, answers, state) for claim in each]
-            for each, answers in zip(columns["claims"], answers_for(verifier, batch), strict=True)
+            for each, answers in zip(
+                columns["claims"], answers_for(verifier, batch, state.doubted_from), strict=True
+            )
         ]
         revised = list(map(revise, columns["words"], columns["sentences"], claims))
         is_doubted = [any(rounded(1 - claim.wrong) < WRONG_WORD_BELOW for claim in each) for each in claims]

@@ -10,8 +10,6 @@ from seensaid.auditing.words.findings import JudgedClaim
 from seensaid.language import ENGLISH
 from seensaid.vlm import CachedModel, Request
 
-DOUBTED_FROM = 0.03
-"""The probability of being wrong from which a claim is put to the verifier."""
 MOST_QUESTIONS = 12
 """For one caption."""
 
@@ -28,18 +26,18 @@ def question_about(claim: JudgedClaim) -> str:
     return f"Is there {ENGLISH.indefinite_article(phrase)} {phrase} in the image?"
 
 
-def doubted_questions(claims: Sequence[JudgedClaim]) -> list[str]:
+def doubted_questions(claims: Sequence[JudgedClaim], doubted_from: float) -> list[str]:
     """The most doubted first. A thing that is named several times is asked about once."""
     doubted = sorted(
-        (claim for claim in claims if claim.wrong >= DOUBTED_FROM), key=lambda claim: -claim.wrong
+        (claim for claim in claims if claim.wrong >= doubted_from), key=lambda claim: -claim.wrong
     )
     return list(dict.fromkeys(map(question_about, doubted)))[:MOST_QUESTIONS]
 
 
-def answers_for(verifier: CachedModel, batch: Batch) -> list[dict[str, float]]:
+def answers_for(verifier: CachedModel, batch: Batch, doubted_from: float) -> list[dict[str, float]]:
     """For each pair, the log odds of yes by question. No word of a mismatched caption is asked about."""
     wanted = [
-        [] if is_mismatched else doubted_questions(claims)
+        [] if is_mismatched else doubted_questions(claims, doubted_from)
         for claims, is_mismatched in zip(batch.columns["claims"], batch.columns["mismatched"], strict=True)
     ]
     images = batch.images.tolist()

@@ -24,6 +24,8 @@ class Line(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class VerifierWeights:
     verifier: str
+    doubted_from: float = float(expit(-_SUREST_ANSWER))
+    """The probability of being wrong from which a claim is asked about. Below it no answer could blame."""
     shared: Line
     by_kind: dict[str, Line]
     """For each kind of claim that has a line of its own."""
