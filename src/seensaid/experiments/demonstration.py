@@ -72,8 +72,8 @@ def demo(
 
     log.info("Training a tagger on the cleaned captions")
     tagger = train_tagger(cleaned, folder / "tagger", **_TAGGER, **fitting)
-    suns = [
-        {each["word"]: each for each in row["tags"]}.get(SUN, {"seen": 0.0, "said": 0.0})
+    suns: list[dict[str, Any]] = [
+        {each["word"]: dict(each) for each in row["tags"]}.get(SUN, {"seen": 0.0, "said": 0.0})
         for row in tag(tagger, test, all_words=True, **running)
     ]
 
