@@ -47,5 +47,6 @@ class Classifier:
             for name, size in self.groups.items()
         ]
         present = np.column_stack([~np.isnan(group).any(1) for group in groups])
-        values = ((np.hstack(groups) - np.float32(self.centre)) / np.float32(self.spread)).clip(-_CLIP, _CLIP)
+        centre, spread = np.array([self.centre, self.spread], np.float32)
+        values = ((np.hstack(groups) - centre) / spread).clip(-_CLIP, _CLIP)
         return np.hstack([np.where(present.repeat(list(self.groups.values()), axis=1), values, 0), present])
