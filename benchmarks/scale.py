@@ -44,8 +44,8 @@ def make(folder: Path, pairs: int, captions: int) -> None:
         told = rooms.repeat(captions, axis=0)
         told = (told + 2 * (rng.random((len(told), 1)) < _MISMATCHED)) % len(names)
         texts = [
-            f"A {names[wall]} wall over a {names[floor]} floor {start}x{n}"
-            for n, (wall, floor) in enumerate(told)
+            f"A {names[wall]} wall over a {names[floor]} floor #{n // 1000} #{n % 1000}"
+            for n, (wall, floor) in enumerate(told, start * captions)
         ]
         by_image = [texts[n * captions : (n + 1) * captions] for n in range(count)]
         pq.write_table(
