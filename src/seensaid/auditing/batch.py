@@ -91,6 +91,10 @@ class Batch:
             torch.from_numpy(self.features.grid[images]).to(self.context.encoder.device)
         )
 
+    def release(self) -> None:
+        """What the checks keep in `memo` points back here, and would stay until a full collection."""
+        self.memo.clear()
+
     def picture(self, image: int) -> Image.Image:
         """Reads and decodes the image again."""
         content = next(self.dataset.read_images([int(self.dataset_images[image])]))

@@ -46,6 +46,7 @@ class Pipeline:
         for check in checks:
             state = states[check.name] if states and check.name in states else check.fit(batch)
             _run(check, state, batch)
+        batch.release()
         pipeline = cls(context, [(check, batch.states[check.name]) for check in checks], tuple(batch.columns))
         return pipeline, _part(sample, features, encoded.positions, batch.columns)
 
@@ -60,6 +61,7 @@ class Pipeline:
         batch = Batch(self.context, encoded.dataset, encoded.features)
         for check, state in self.fitted:
             _run(check, state, batch)
+        batch.release()
         return _part(dataset, features, encoded.positions, batch.columns)
 
     @property

@@ -21,7 +21,6 @@ Value = TypeVar("Value")
 
 # Each actor holds a copy of the backbone. Four cores share one well, and more gain little.
 _CPUS_PER_ACTOR, _CPUS_PER_GPU = 4, 8
-_RETRIES = 10
 _BAD_INPUT = "bad input: "
 
 
@@ -127,8 +126,6 @@ def run_in_actors(
                 max_size=len(tasks),
                 max_tasks_in_flight_per_actor=1,
             ),
-            max_restarts=_RETRIES,
-            max_task_retries=_RETRIES,
             **resources,
         )
     for row in results.iter_rows():
