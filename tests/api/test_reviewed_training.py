@@ -85,7 +85,7 @@ def test_a_plain_method_trains_on_what_clean_would_keep(reviewed, backbone, monk
     _, _, pairs, _ = arguments_of(
         CaptionerTask, monkeypatch, lambda: seensaid.train_captioner(**reviewed, **options)
     )
-    assert len(pairs.images) == 14 == seensaid.clean(**reviewed | {"out": None}, dry_run=True).kept
+    assert len(pairs._images) == 14 == seensaid.clean(**reviewed | {"out": None}, dry_run=True).kept
 
 
 def test_a_robust_captioner_takes_the_stored_weights(reviewed, backbone, monkeypatch):

@@ -77,7 +77,9 @@ def test_a_classifier_by_hand_with_a_group_missing():
 
 def test_a_bad_fit_is_put_down_to_one_word_only_if_one_word_is_wrong_and_its_replacement_mends_it():
     owners, wrong = np.array([0, 0, 1, 1, 2, 2, 3]), np.array([1, 0, 1, 1, 0, 0, 1.0])
-    results = outcomes(owners, wrong, np.array([0, 2, 6]), mends=np.array([1, 1, 0.0]), pairs=4)
+    rewritten, mends = np.array([0, 2, 6]), np.array([1, 1, 0.0])
+    assert outcomes(owners, wrong, rewritten, mends, np.full(4, 0.25))[3] == pytest.approx([0, 0.25, 0.75])
+    results = outcomes(owners, wrong, rewritten, mends, related=np.ones(4))
     assert results == pytest.approx(np.array([[1, 0, 0], [0, 0, 1], [0, 0, 1], [0, 1, 0]]), abs=0.002)
     assert (one_word_to_blame(results, prior=0.3) > 0.5).tolist() == [True, False, False, False]
     assert fit_prior(results.repeat([90, 5, 5, 0], axis=0), np.ones(100)) > 0.9

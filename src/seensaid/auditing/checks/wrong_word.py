@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
@@ -57,7 +58,7 @@ class WrongWord(Check[WordState | None]):
         for _ in range(_ROUNDS):
             rates = ErrorRates.fit(log_ratios, scorer.covariates, match[pairs], terms)
             wrong = rates.wrong_probabilities(log_ratios, scorer.covariates)
-            results = outcomes(pairs, wrong, scorer.rewritten, mends, len(sample))
+            results = outcomes(pairs, wrong, scorer.rewritten, mends, _related(scorer))
             prior = fit_prior(results, 1 - first_match) if sample.context.has_text else 0.0
             match = first_match + (1 - first_match) * one_word_to_blame(results, prior)
         return WordState(
@@ -79,7 +80,7 @@ class WrongWord(Check[WordState | None]):
         scores, match = scorer.scores(), batch.columns["match"]
         wrong = state.rates.wrong_probabilities(scores.log_ratios, scorer.covariates)
         # A caption that is right but for one word matches.
-        results = outcomes(scorer.table.pairs, wrong, scorer.rewritten, _mends(scorer), len(batch))
+        results = outcomes(scorer.table.pairs, wrong, scorer.rewritten, _mends(scorer), _related(scorer))
         columns = match_columns(match + (1 - match) * one_word_to_blame(results, state.one_word_prior))
         claims = judged_claims(scorer, wrong, scores.replacement_is_right)
         revised = [
@@ -121,6 +122,13 @@ def _rewrite_doubted(scorer: ClaimScorer, rates: ErrorRates) -> None:
         rates.wrong_probabilities(log_ratios, scorer.covariates) * may_match[pairs] * scorer.can_be_rewritten
     )
     scorer.rewrite(most_doubted(wrong, pairs, above, per_pair))
+
+
+def _related(scorer: ClaimScorer) -> np.ndarray:
+    """The share of unrelated pairs whose cosine is lower than each pair's."""
+    unrelated, space = scorer.batch.context.calibration.scale.unrelated, scorer.space
+    cosines = space.offset + space.slope * scorer.batch.columns["similarity"]
+    return ndtr((cosines - unrelated.mean) / unrelated.deviation)
 
 
 def _mends(scorer: ClaimScorer) -> np.ndarray:

@@ -10,16 +10,19 @@ _OUTCOMES_OF_A_MISMATCH = (0.06, 0.14, 0.8)
 
 
 def outcomes(
-    owners: np.ndarray, wrong: np.ndarray, rewritten: np.ndarray, mends: np.ndarray, pairs: int
+    owners: np.ndarray, wrong: np.ndarray, rewritten: np.ndarray, mends: np.ndarray, related: np.ndarray
 ) -> np.ndarray:
     """[pairs, 3]: whether one word is wrong and its replacement mends the caption, or does not, or neither.
 
-    `mends` is the P(match) of the caption with each of the `rewritten` occurrences replaced.
+    `mends` is the P(match) of the caption with each of the `rewritten` occurrences replaced. `related`
+    is, for each pair, the share of unrelated captions that fit worse. One that fits like those, and that no
+    replacement mends, is not right but for one word.
     """
-    right = (1 - wrong).clip(min=1e-3)
+    pairs, right = len(related), (1 - wrong).clip(min=1e-3)
     all_right = np.exp(np.bincount(owners, np.log(right), pairs))
     alone = (wrong * all_right[owners] / right)[rewritten]
     mended, unmended = (np.bincount(owners[rewritten], alone * share, pairs) for share in (mends, 1 - mends))
+    unmended = unmended * related
     return np.column_stack([mended, unmended, (1 - mended - unmended).clip(min=0)])
 
 
