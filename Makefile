@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/seensaid demo
 
 test: .venv/installed-extras
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-extras
 	$(BIN)/ruff check .
