@@ -14,6 +14,7 @@ from torch import Tensor
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.ridge import LeaveOneOutRidge
 from seensaid.auditing.words.head import MentionHead
+from seensaid.auditing.words.objects import LinkedTerms
 from seensaid.auditing.words.reference import TEMPERATURE
 from seensaid.auditing.words.relations import Relations
 from seensaid.auditing.words.vocabulary import Vocabulary
@@ -42,6 +43,8 @@ class Evidence(NamedTuple):
     """The mention head's logit that a caption says it."""
     mention_cells: np.ndarray
     """The cells' part of that."""
+    objects: np.ndarray
+    """The object head's logit that its class is there."""
     tagger: np.ndarray
     """A tagger's logit that it fits the image."""
     seen: np.ndarray
@@ -97,6 +100,7 @@ class EvidenceSources:
             )
             self._queries = self._head.queries(self._words)
             self.mention_bias = self._queries.bias.cpu().numpy()
+        self.linked = LinkedTerms(context.calibration.object_head, vocabulary.terms)
         tagger = context.tagger
         self._tagger = tagger and tagger.logits(batch.dataset, batch.dataset_images)
         # The tagger's vocabulary is commonest first, so a noun is read from the commoner of its two numbers.
@@ -122,6 +126,7 @@ class EvidenceSources:
             if cells is not None:
                 plain = self._cell_logits(cells)
                 found["cell"], found["share"], found["area"] = self._best_cells(plain)
+            found["objects"] = self.linked.logits(pooled, cells, keys)
             if self._head:
                 mention = None if cells is None else self._head.cell_logits(cells, self._queries)
                 is_familiar = self._reference.was_trained_on(keys)[:, None]

@@ -18,6 +18,8 @@ from seensaid.features.search import top
 
 _IMAGES_PER_STEP, _CLAIMS_PER_STEP = 32, 256
 _CANDIDATES = 32
+# From this logit of the object head, a class is among the candidates.
+_LIKELY_FROM = -2.0
 _PULL_OF_SIMILAR_WORDS = 6.0
 # Pseudo-counts of images that pull a rare word's lift towards none.
 _SHRINKAGE = 3.0
@@ -113,7 +115,10 @@ class Gatherer:
                     of_replacement[:, some] = stacked[:, rows, replacements[some]]
 
                 if candidates.size:
-                    is_open = self._is_reportable & ~self._named(said[step])
+                    is_likely = (evidence.objects > _LIKELY_FROM) & self._sources.linked.is_name
+                    is_likely = is_likely[:, : appeal.shape[1]]
+                    is_open = (self._is_reportable | is_likely) & ~self._named(said[step])
+                    appeal = np.where(is_likely, appeal.max() + 1, appeal)
                     best, columns = top(np.where(is_open, appeal, -np.inf), candidates.shape[1])
                     candidates[step] = np.where(np.isinf(best), -1, columns)
                     of_candidates[:, step] = np.take_along_axis(stacked, columns[None], axis=2)

@@ -77,6 +77,7 @@ class ClaimScorer:
             EvidenceSources(batch, space, self.vocabulary),
             self.vocabulary.mentions(self.captions),
         )
+        self.linked = self._sources.linked
         # A repeated row must not vouch for itself.
         is_first = np.zeros(len(batch))
         links = np.column_stack([batch.images, np.unique(text_keys(batch.captions), return_inverse=True)[1]])
@@ -100,10 +101,15 @@ class ClaimScorer:
             is_visible[row] &= is_refutable_as_a_detail(
                 self.table.claims[row], self.table.columns[row] < self.vocabulary.references
             )
-        # Whoever writes a tag means that the thing is in the picture.
-        self.covariates = Covariates.of(
-            self.table, is_visible | (is_concrete & (self.table.settings == TAGS))
+        # A short caption names prominent things, which the open-vocabulary evidence sees well enough.
+        self.is_labelled = (
+            ~np.isnan(self.evidence.own.objects)
+            & (self.table.settings != SHORT)
+            & ~np.array([claim.is_modifier for claim in self.table.claims], bool)
         )
+        # Whoever writes a tag means that the thing is in the picture.
+        is_tag = is_concrete & (self.table.settings == TAGS)
+        self.covariates = Covariates.of(self.table, is_visible | is_tag | self.is_labelled)
         self.rewritten, self.rewrite_vectors = np.zeros(0, int), np.zeros((0, 0), np.float32)
 
     def presence(self, evidence: Evidence, columns: np.ndarray) -> Features:
@@ -112,6 +118,21 @@ class ClaimScorer:
         return presence_features(evidence, columns, self.statistics, usage, self._sources)
 
     def scores(self) -> Scores:
+        scores, head = self.open_vocabulary_scores(), self.batch.context.calibration.object_head
+        if head is None:
+            return scores
+        rows, log_ratios = np.flatnonzero(self.is_labelled & self.is_checked), scores.log_ratios.copy()
+        inputs = self.evidence.own.objects[rows], log_ratios[rows]
+        by_class = np.where(
+            self.table.settings[rows] == TAGS,
+            head.calibration.tags.apply(*inputs),
+            head.calibration.details.apply(*inputs),
+        )
+        is_narrower = self.linked.is_narrower[self.table.columns[rows]]
+        log_ratios[rows] = np.where(is_narrower, np.maximum(by_class, log_ratios[rows]), by_class)
+        return scores._replace(log_ratios=log_ratios)
+
+    def open_vocabulary_scores(self) -> Scores:
         calibration = self.batch.context.calibration
         wrong, right = calibration.claim_classifier.logits(self.features).T
         log_ratios = wrong - logit(np.array(calibration.planted_rates))[strata_of(self.table)]
