@@ -98,23 +98,24 @@ def fit_links(named: list[set[Term]], objects: Objects) -> list[Link]:
     """The dictionary proposes and the labels confirm: "bike" may be either cycle, and "light" is no class."""
     names = [parse_caption(name, is_tag_list=True).named[0] for name in objects.classes]
     counts = Counter(term for terms in named for term in sorted(terms) if term.is_noun)
-    links = {name: Link(name, [n], is_narrower=False, is_name=False) for n, name in enumerate(names)}
+    links = {name: Link(name, [n], breadth=0, is_name=False) for n, name in enumerate(names)}
     for term, count in counts.items():
         # A word for a role often names a thing as well: "pitcher", "controller".
         if count < LEAST_IMAGES or term in links or term.concept.is_role:
             continue
         senses = set(term.concept.senses)
         above = {each for sense in term.concept.senses[:1] for each in ancestors(sense)}
-        same = [
-            n
-            for n, name in enumerate(names)
-            if term.word == name.word.split()[-1] or senses.intersection(name.concept.senses[:1])
-        ]
-        classes = same or [n for n, name in enumerate(names) if above.intersection(name.concept.senses[:1])]
-        if objects.present[[term in each for each in named]][:, classes].any(1).mean() >= LEAST_AGREEMENT:
-            links[term] = Link(term, classes, is_narrower=not same, is_name=False)
+        by_breadth = {
+            0: [n for n, name in enumerate(names) if senses.intersection(name.concept.senses[:1])],
+            1: [n for n, name in enumerate(names) if term.word == name.word.split()[-1]],
+            -1: [n for n, name in enumerate(names) if above.intersection(name.concept.senses[:1])],
+        }
+        breadth = max(by_breadth, key=lambda each: bool(by_breadth[each]))
+        labelled = objects.present[[term in each for each in named]][:, by_breadth[breadth]]
+        if labelled.any(1).mean() >= LEAST_AGREEMENT:
+            links[term] = Link(term, by_breadth[breadth], breadth, is_name=False)
     for n in range(len(names)):
-        synonyms = [link for link in links.values() if link.classes == [n] and not link.is_narrower]
+        synonyms = [link for link in links.values() if link.classes == [n] and link.breadth >= 0]
         usual = max(synonyms, key=lambda link: counts[link.term])
         links[usual.term] = usual._replace(is_name=True)
     return sorted(links.values())
@@ -130,7 +131,7 @@ def class_matrix(terms: list[Term], calibration: ObjectCalibration) -> np.ndarra
 
 
 def fit_weights(what: str, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    model = LogisticRegression(fit_intercept=False, C=10).fit(inputs, targets)
+    model = LogisticRegression(fit_intercept=False, C=10, max_iter=1000).fit(inputs, targets)
     alone = [max(area := roc_auc_score(targets, each), 1 - area) for each in inputs.T[:2]]
     joint = roc_auc_score(targets, inputs @ model.coef_[0])
     log.info(
@@ -139,19 +140,22 @@ def fit_weights(what: str, inputs: np.ndarray, targets: np.ndarray) -> np.ndarra
     return model.coef_[0]
 
 
-def fit_refinement(
-    what: str, scorer: ClaimScorer, present: np.ndarray, named: np.ndarray, calibration: ObjectCalibration
-) -> Refinement:
-    """`present` and `named` are [pairs, classes]. A class that only a true caption has is left undecided."""
+def claim_examples(scorer: ClaimScorer, is_true: np.ndarray, calibration: ObjectCalibration) -> np.ndarray:
+    """The inputs of a `Refinement`, then whether the claim is wrong. `is_true` is [pairs, classes]."""
     table = scorer.table
-    classes = class_matrix(scorer.vocabulary.terms, calibration)[table.columns]
-    is_there, is_named = ((classes & each[table.pairs]).any(1) for each in (present, named))
-    rows = table.distinct()[0]
-    rows = rows[(scorer.is_labelled & scorer.is_checked & (is_there | ~is_named))[rows]]
-    log_ratios, is_wrong = scorer.open_vocabulary_scores().log_ratios[rows], ~is_there[rows]
-    inputs = np.column_stack([scorer.evidence.own.objects[rows], log_ratios, np.ones(len(rows))])
+    is_right = (class_matrix(scorer.vocabulary.terms, calibration)[table.columns] & is_true[table.pairs]).any(
+        1
+    )
+    log_ratios, rows = scorer.open_vocabulary_scores().log_ratios, table.distinct()[0]
+    rows = rows[(scorer.is_labelled & scorer.is_checked & (scorer.linked.breadth[table.columns] <= 0))[rows]]
+    return np.column_stack([scorer.refinement_inputs(log_ratios), ~is_right])[rows]
+
+
+def fit_refinement(what: str, examples: np.ndarray) -> Refinement:
+    log_ratios, is_wrong = examples[:, 0], examples[:, -1] > 0
+    inputs = np.column_stack([examples[:, :-1], np.ones(len(examples))])
     # Without the log odds of an error here, the posterior becomes a likelihood ratio.
-    weights = fit_weights(what, inputs, is_wrong) - [0, 0, logit(is_wrong.mean())]
+    weights = fit_weights(what, inputs, is_wrong) - [0, 0, 0, logit(is_wrong.mean())]
     plainly_seen_below = float(np.quantile(log_ratios[is_wrong], ERRORS_PLAINLY_SEEN))
     return Refinement(weights.round(4).tolist(), round(plainly_seen_below, 2))
 
@@ -199,16 +203,18 @@ def calibrate(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
     named = np.array([class_matrix(list(terms), calibration).any(0) for terms in named_terms(held_out)])
     image_of = {key: image for image, key in enumerate(held_out.features.keys)}
 
-    def refinement(what: str, pairs: EncodedPairs) -> Refinement:
+    def examples(pairs: EncodedPairs) -> np.ndarray:
         images = [image_of[key] for key in pairs.features.keys[pairs.dataset.image_index]]
-        scorer = scored(context, pairs)
-        return fit_refinement(what, scorer, planter.objects.present[images], named[images], calibration)
+        return claim_examples(scored(context, pairs), (planter.objects.present | named)[images], calibration)
 
+    # A small model names only what is prominent. People, and better models, also name what is hard to see.
+    by_people = planter.cut("joined", np.arange(described.dataset.image_count), 0)[0]
+    tag_lists = planter.cut("tags", np.arange(len(named)), 0.7)[0]
     seen_weights, seen_above = fit_seen(context, planter, calibration)
     fitted = replace(
         calibration,
-        details=refinement("Invented objects", described),
-        tags=refinement("Planted tags", planter.cut("tags", np.arange(len(named)), 0.7)[0]),
+        details=fit_refinement("Invented objects", np.vstack([examples(described), examples(by_people)])),
+        tags=fit_refinement("Planted tags", examples(tag_lists)),
         seen_weights=seen_weights,
         seen_above=seen_above,
     )

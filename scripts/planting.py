@@ -94,6 +94,10 @@ class Planter:
     def short(self, image: int, number: int, is_wrong: bool) -> Planted:
         return self.first(image, self.rng.integers(len(self.captions[image])), is_wrong)
 
+    def joined(self, image: int, number: int, is_wrong: bool) -> Planted:
+        """All of the image's captions as one paragraph, which is never wrong."""
+        return Planted(" ".join(caption.text.rstrip(". \n") + "." for caption in self.captions[image]))
+
     def attribute(self, image: int, number: int, is_wrong: bool) -> Planted:
         """A caption with a count, or else a colour. Both are too rare for `short` to give enough of them."""
         for kind in ("count", "colour"):

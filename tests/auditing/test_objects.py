@@ -17,7 +17,7 @@ CELLS = torch.tensor([[[0.0, 0], [0, 0]], [[1, 0], [0, 1]]])
 def head():
     calibration = ObjectCalibration(
         classes=["bicycle", "motorcycle", "car"],
-        links=[Link(BIKE, [0, 1], False, False), Link(TAXI, [2], True, False)],
+        links=[Link(BIKE, [0, 1], 0, False), Link(TAXI, [2], -1, False)],
         details=Refinement([], 0),
         tags=Refinement([], 0),
         seen_weights=[],
@@ -38,7 +38,7 @@ def test_a_term_takes_its_likeliest_class_and_a_training_image_is_not_judged(hea
     pooled = 2 * np.log(2)
     assert new == pytest.approx([np.nan, 3 - 1 + pooled, -2 + pooled], nan_ok=True, abs=1e-6)
     assert np.isnan(known).all()
-    assert linked.is_narrower.tolist() == [False, False, True]
+    assert linked.breadth.tolist() == [0, 0, -1]
 
 
 def test_nothing_is_judged_without_a_head_or_without_cells(head):
@@ -47,8 +47,8 @@ def test_nothing_is_judged_without_a_head_or_without_cells(head):
 
 
 def test_the_head_cannot_blame_what_is_plainly_seen():
-    refinement = Refinement([-1, 0.5, 1], plainly_seen_below=-2)
-    refined = refinement.apply(np.array([-6.0, -6, 6]), np.array([-1.0, -4, -4]))
+    refinement = Refinement([0.5, -1, -0.25, 2], plainly_seen_below=-2)
+    refined = refinement.apply(np.array([[-1.0, -6, 4], [-4, -6, 4], [-4, 6, 4]]))
     assert refined.tolist() == [6.5, -4, -7]
 
 

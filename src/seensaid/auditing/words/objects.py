@@ -19,9 +19,10 @@ from seensaid.auditing.words.claims import Term
 class Link(NamedTuple):
     term: Term
     classes: list[int]
-    """The term is true only if one of these is there."""
-    is_narrower: bool
-    """As "taxi" is than car. The head can refute such a term, and cannot confirm it."""
+    """Those that the term may mean."""
+    breadth: int
+    """-1 if it is narrower, as "taxi" is than car: the head can refute it, and cannot confirm it. 1 if it is
+    broader, as "table" is than dining table: the reverse. Else 0."""
     is_name: bool
     """The one term under which its class is listed as unsaid."""
 
@@ -30,12 +31,12 @@ class Refinement(NamedTuple):
     """From the open-vocabulary log ratio that a claim is wrong to one that also has the head's evidence."""
 
     weights: list[float]
-    """Of the head's logit, that ratio, and a constant."""
+    """Of that ratio, the head's logit, the logit of the claim's sentence (0 for a tag), and a constant."""
     plainly_seen_below: float
     """Such a ratio is never raised. The thing may be drawn, or be another kind of "mouse"."""
 
-    def apply(self, logits: np.ndarray, log_ratios: np.ndarray) -> np.ndarray:
-        refined = self.weights[0] * logits + self.weights[1] * log_ratios + self.weights[2]
+    def apply(self, inputs: np.ndarray) -> np.ndarray:
+        log_ratios, refined = inputs[:, 0], inputs @ self.weights[:-1] + self.weights[-1]
         return np.where(log_ratios < self.plainly_seen_below, np.minimum(refined, log_ratios), refined)
 
 
@@ -73,9 +74,9 @@ class LinkedTerms:
         self._head = head
         link_of = {link.term: link for link in head.calibration.links} if head else {}
         self._links = {column: link_of[term] for column, term in enumerate(terms) if term in link_of}
-        self.is_narrower, self.is_name = np.zeros((2, len(terms)), bool)
+        self.breadth, self.is_name = np.zeros(len(terms), int), np.zeros(len(terms), bool)
         for column, link in self._links.items():
-            self.is_narrower[column], self.is_name[column] = link.is_narrower, link.is_name
+            self.breadth[column], self.is_name[column] = link.breadth, link.is_name
 
     def logits(self, images: Tensor, cells: Tensor | None, keys: np.ndarray) -> np.ndarray:
         """[images, terms]. NaN for a term with no class, and for an image that the head was trained on."""

@@ -72,12 +72,17 @@ class ClaimScorer:
         context, self.batch, self.space = batch.context, batch, space
         self.captions = parsed_captions(batch)
         self.vocabulary = space.vocabulary.extended(self.captions, batch.embed if context.has_text else None)
-        self.table = self._with_asides(ClaimTable.of(self.captions, self.vocabulary))
+        table = ClaimTable.of(self.captions, self.vocabulary)
+        rows = np.flatnonzero((table.settings == LONG) & table.is_noun & context.has_text)
+        self._sentence_fits = np.zeros(len(table))
+        self._sentence_fits[rows] = self._sentence_logits(table, rows)
+        self.table = self._with_asides(table, rows)
         self._sources, by_pair = (
             EvidenceSources(batch, space, self.vocabulary),
             self.vocabulary.mentions(self.captions),
         )
         self.linked = self._sources.linked
+        self._is_english = np.array([caption.is_english for caption in self.captions], bool)[table.pairs]
         # A repeated row must not vouch for itself.
         is_first = np.zeros(len(batch))
         links = np.column_stack([batch.images, np.unique(text_keys(batch.captions), return_inverse=True)[1]])
@@ -102,14 +107,11 @@ class ClaimScorer:
                 self.table.claims[row], self.table.columns[row] < self.vocabulary.references
             )
         # A short caption names prominent things, which the open-vocabulary evidence sees well enough.
-        self.is_labelled = (
-            ~np.isnan(self.evidence.own.objects)
-            & (self.table.settings != SHORT)
-            & ~np.array([claim.is_modifier for claim in self.table.claims], bool)
-        )
+        may_be_small = (self.table.settings != SHORT) & self._is_english & ~self.table.in_compound
+        self.is_labelled = may_be_small & ~np.isnan(self.evidence.own.objects)
         # Whoever writes a tag means that the thing is in the picture.
         is_tag = is_concrete & (self.table.settings == TAGS)
-        self.covariates = Covariates.of(self.table, is_visible | is_tag | self.is_labelled)
+        self.covariates = Covariates.of(self.table, is_visible | is_tag | self.is_labelled, self.is_labelled)
         self.rewritten, self.rewrite_vectors = np.zeros(0, int), np.zeros((0, 0), np.float32)
 
     def presence(self, evidence: Evidence, columns: np.ndarray) -> Features:
@@ -122,15 +124,15 @@ class ClaimScorer:
         if head is None:
             return scores
         rows, log_ratios = np.flatnonzero(self.is_labelled & self.is_checked), scores.log_ratios.copy()
-        inputs = self.evidence.own.objects[rows], log_ratios[rows]
-        by_class = np.where(
-            self.table.settings[rows] == TAGS,
-            head.calibration.tags.apply(*inputs),
-            head.calibration.details.apply(*inputs),
+        inputs, fitted = self.refinement_inputs(log_ratios)[rows], head.calibration
+        is_tag, breadth = self.table.settings[rows] == TAGS, self.linked.breadth[self.table.columns[rows]]
+        log_ratios[rows] = np.where(is_tag, fitted.tags.apply(inputs), fitted.details.apply(inputs)).clip(
+            np.where(breadth < 0, log_ratios[rows], -np.inf), np.where(breadth > 0, log_ratios[rows], np.inf)
         )
-        is_narrower = self.linked.is_narrower[self.table.columns[rows]]
-        log_ratios[rows] = np.where(is_narrower, np.maximum(by_class, log_ratios[rows]), by_class)
         return scores._replace(log_ratios=log_ratios)
+
+    def refinement_inputs(self, log_ratios: np.ndarray) -> np.ndarray:
+        return np.column_stack([log_ratios, self.evidence.own.objects, self._sentence_fits])
 
     def open_vocabulary_scores(self) -> Scores:
         calibration = self.batch.context.calibration
@@ -147,10 +149,9 @@ class ClaimScorer:
     def can_be_rewritten(self) -> np.ndarray:
         """In a long caption a prominent thing fits better than a true small one, which proves nothing."""
         table = self.table
-        is_english = np.array([caption.is_english for caption in self.captions])[table.pairs]
         is_telling = (table.settings == SHORT) | (~table.is_noun & (table.settings == LONG))
         return (
-            is_english
+            self._is_english
             & is_telling
             & (self.evidence.replacements != table.columns)
             & self.batch.context.has_text
@@ -179,13 +180,9 @@ class ClaimScorer:
         self.features["rewrite"] = np.full((len(table), 3), np.nan, np.float32)
         self.features["rewrite"][chosen] = np.column_stack([after - before, before, after])
 
-    def _with_asides(self, table: ClaimTable) -> ClaimTable:
-        rows = np.flatnonzero((table.settings == LONG) & table.is_noun & self.batch.context.has_text)
+    def _with_asides(self, table: ClaimTable, rows: np.ndarray) -> ClaimTable:
         matching, settings = self.batch.context.calibration.scale.matching, table.settings.copy()
-        fits = (
-            self._sentence_logits(table, rows) * TEMPERATURE
-            > matching.mean - _ASIDE_FROM * matching.deviation
-        )
+        fits = self._sentence_fits[rows] * TEMPERATURE > matching.mean - _ASIDE_FROM * matching.deviation
         settings[rows[~fits]] = ASIDE
         return replace(table, settings=settings)
 

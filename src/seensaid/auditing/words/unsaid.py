@@ -40,7 +40,7 @@ def _seen(scorer: ClaimScorer) -> np.ndarray:
     if head := calibration.object_head:
         by_class = expit(inputs @ head.calibration.seen_weights)
         by_class = np.where(by_class <= head.calibration.seen_above, 0, by_class)
-        is_judged = ~np.isnan(by_class) & ~scorer.linked.is_narrower[columns]
+        is_judged = ~np.isnan(by_class) & (scorer.linked.breadth[columns] >= 0)
         seen = np.where(is_judged, by_class, np.fmin(seen, by_class))
     return np.where(columns >= 0, seen, 0)
 
