@@ -144,10 +144,18 @@ def fit_reference(batch: Batch) -> Reference:
     return Reference(
         terms=terms,
         usage=measure_usage(terms, vectors, batch.image_vectors, cells, said),
+        modifiers=usual_modifiers(batch.captions, terms),
         vectors=vectors,
         head={name: values.numpy().astype(np.float16) for name, values in head.state_dict().items()},
         trained_on=np.sort(batch.keys.astype(f"S{KEY_BYTES}")),
     )
+
+
+def usual_modifiers(captions: list[str], terms: list[Term]) -> list[Term]:
+    uses = Counter(
+        (claim.term, claim.is_modifier) for text in captions for claim in parse_caption(text).claims
+    )
+    return [term for term in terms if term.is_noun and uses[term, True] > 2 * uses[term, False]]
 
 
 def implications(terms: list[Term]) -> np.ndarray:
@@ -375,6 +383,7 @@ def draft_of(context: Context, scale: CosineScale, reference: Reference) -> Back
         scale=scale,
         terms=reference.terms,
         usage=np.array(reference.usage).tolist(),
+        modifiers=reference.modifiers,
         claim_classifier=unfitted,
         planted_rates=[],
         shortfall_weights=[],

@@ -37,6 +37,7 @@ from seensaid.base.progress import log
 from seensaid.data import ReadOptions, read_dataset
 from seensaid.data.objects import Objects, read_objects
 from seensaid.features import Encoder
+from seensaid.language import ENGLISH
 from seensaid.language.english.wordnet import ancestors
 from seensaid.training import seeded
 from seensaid.training.encoded import EncodedPairs
@@ -114,6 +115,9 @@ def fit_links(named: list[set[Term]], objects: Objects) -> list[Link]:
         labelled = objects.present[[term in each for each in named]][:, by_breadth[breadth]]
         if labelled.any(1).mean() >= LEAST_AGREEMENT:
             links[term] = Link(term, by_breadth[breadth], breadth, is_name=False)
+    for term, link in links.items():
+        if ENGLISH.concept(term.word, "ADJ").kind == "colour":  # "A vibrant orange" is no fruit.
+            links[term] = link._replace(breadth=1)
     for n in range(len(names)):
         synonyms = [link for link in links.values() if link.classes == [n] and link.breadth >= 0]
         usual = max(synonyms, key=lambda link: counts[link.term])

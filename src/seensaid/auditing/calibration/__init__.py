@@ -34,6 +34,7 @@ class BackboneCalibration:
     terms: list[Term]
     usage: list[list[float | None]]
     """The fields of `Usage`."""
+    modifiers: list[Term]
     claim_classifier: Classifier
     """Gives the logits that a claim is wrong, and that its replacement is then right."""
     planted_rates: list[float]
@@ -56,11 +57,12 @@ class BackboneCalibration:
     def reference(self) -> Reference:
         usage = Usage(*np.array(self.usage, np.float32))
         if not self.is_own:
-            return Reference(terms=self.terms, usage=usage)
+            return Reference(terms=self.terms, usage=usage, modifiers=self.modifiers)
         arrays = safetensors.numpy.load_file(path_of(self.backbone).with_suffix(".safetensors"))
         return Reference(
             terms=self.terms,
             usage=usage,
+            modifiers=self.modifiers,
             vectors=unit(arrays.pop("centre") + arrays.pop("steps") * arrays.pop("vectors")),
             trained_on=arrays.pop("trained_on").view(f"S{KEY_BYTES}"),
             head=arrays,

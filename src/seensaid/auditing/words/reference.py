@@ -36,6 +36,8 @@ class Reference:
     terms: list[Term]
     """The commonest first."""
     usage: Usage
+    modifiers: list[Term] = field(default_factory=list)
+    """The nouns that mostly stand before another, as "video" does before "game"."""
     vectors: np.ndarray | None = None
     """Of each term's prompt. None, as `head` is, where another backbone borrows the vocabulary."""
     head: dict[str, np.ndarray] | None = None

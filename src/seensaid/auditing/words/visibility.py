@@ -80,7 +80,7 @@ def reportable_terms(vocabulary: Vocabulary, reference: Reference, in_dataset: n
         is_first = first == column or (senses[first] == sense and " " in terms[column].word)
         return is_first and max(broader, default=0) < _MOST_TIMES_RARER * shares[column]
 
-    is_object = [_is_plainly_an_object(term) for term in terms]
+    is_object = [_is_plainly_an_object(term) and term not in reference.modifiers for term in terms]
     usual = [bool(sense and is_usual(column, sense)) for column, sense in enumerate(senses)]
     return np.array(usual, bool) & np.array(is_object, bool) & (shares >= _LEAST_SHARE_SAID)
 

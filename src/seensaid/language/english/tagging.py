@@ -114,11 +114,8 @@ def _fit(reading: Reading, before: Reading, after: tuple[Reading, ...], has_verb
             1 if after[0].pos == "CONJ" or before.pos in ("AUX", "ADV", "CONJ") else 0.1 if in_phrase else 0.5
         )
     if reading.pos == "AUX":
-        return (
-            2
-            if not in_phrase and any(each.form == "VB" or each.pos in ("AUX", "ADV") for each in after)
-            else 0
-        )
+        verb_follows = any(each.form == "VB" or each.pos in ("AUX", "ADV") for each in after)
+        return 2 if verb_follows and (not in_phrase or before.lemma == "that") else 0
     if reading.pos == "ADV":
         return 0.1 if in_phrase and after[0].pos != "ADJ" else 1
     return 1
