@@ -1,4 +1,4 @@
-"""True object labels, which evaluation and asymmetric noise read. No saved model is trained on them."""
+"""True object labels, which evaluation and asymmetric noise read. No user's model is trained on them."""
 
 from __future__ import annotations
 
