@@ -87,3 +87,22 @@ def test_each_tag_is_judged_by_itself_however_it_is_spelled(audit, drawings):
     found = [seensaid.load_auditor(audit).score([image], [tags])[0] for tags in lists]
     spaced, joined = ([word["reliability"] for word in each["words"]] for each in found)
     assert spaced == pytest.approx(joined, abs=1e-3) and np.argmin(spaced) == 3 and spaced[2] == 1
+
+
+def test_one_pair_is_not_compared_with_itself(drawings):
+    """The classifier takes a spread of nothing for strong evidence."""
+    for image, *_ in drawings[12:15]:
+        alone = seensaid.audit([{"image": image, "caption": "a drawing of grass"}])
+        sure = {each["word"] for each in next(alone.findings())["unsaid"] if each["seen"] > 0.8}
+        assert sure and sure <= {*THINGS, "sun", "sky", "roof", "window", "door"}
+
+
+def test_the_object_head_blames_an_absent_class_but_not_another_sense_of_its_word(audit, drawings):
+    image, colour, thing = drawings[12]
+    endings = ["There is a keyboard.", "There is a piano keyboard.", "It has close ties to folk art."]
+    captions = [f"A drawing of a {colour} {thing}. {ending}" for ending in endings]
+    absent, compound, figurative = (
+        seensaid.load_auditor(audit).score([image], [caption])[0]["sentences"][1]["reliability"]
+        for caption in captions
+    )
+    assert absent < min(compound, figurative) and figurative > 0.5

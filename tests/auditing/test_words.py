@@ -61,7 +61,7 @@ def test_a_long_caption_is_no_likelier_to_hold_an_error_and_a_repeated_claim_cou
     terms = [claim.term for claim in captions[1].claims[: len(things)]]
     vocabulary = Vocabulary(terms=terms, vectors=np.zeros((12, 0)), references=0, alternatives=0, exempt=[])
     table = ClaimTable.of(captions, vocabulary)
-    claims = Covariates.of(table, np.ones(len(table), bool))
+    claims = Covariates.of(table, np.ones(len(table), bool), np.zeros(len(table), bool))
     assert np.bincount(table.pairs, claims.exposure * claims.weights) == pytest.approx([4, 4])
 
 

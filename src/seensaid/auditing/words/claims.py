@@ -56,6 +56,8 @@ class Claim(NamedTuple):
     """As "bus" is in "bus stop", which shows no bus."""
     needs_proof: bool = False
     """The dictionary does not say that it can be seen, so it is checked only where images show that."""
+    follows_noun: bool = False
+    """As "tie" does in "hair tie", which may change its sense."""
 
 
 class ParsedCaption(NamedTuple):
@@ -175,9 +177,9 @@ def _prose_claims(
         # In a title, capitals do not mark the brand: it may be any noun but the last, or any verb.
         if is_title and (term.kind == "action" or (term.is_noun and head is not None)):
             continue
-        yield Claim(
-            token, term, numbers[index], noun, term.is_noun and head is not None, not term.is_concrete
-        )
+        is_modifier = term.is_noun and head is not None
+        follows_noun = gaps[index] == " " and tokens[index - 1].pos == "NOUN"
+        yield Claim(token, term, numbers[index], noun, is_modifier, not term.is_concrete, follows_noun)
 
 
 def _rest_of_phrase(tokens: Sequence[Token], gaps: Sequence[str], index: int) -> list[int]:

@@ -41,6 +41,7 @@ class WordStatistics:
     whole: Spread
     share: Spread
     images_said: np.ndarray
+    images: int
 
 
 class Contrast(NamedTuple):
@@ -228,4 +229,4 @@ def _statistics(sums: np.ndarray, images_said: np.ndarray, images: int) -> WordS
     context, whole, share = (
         Spread(*each) for each in np.stack([mean, deviation, lift], axis=1).astype(np.float32)
     )
-    return WordStatistics(context=context, whole=whole, share=share, images_said=images_said)
+    return WordStatistics(context=context, whole=whole, share=share, images_said=images_said, images=images)

@@ -26,6 +26,7 @@ from seensaid.auditing.words.vocabulary import Vocabulary
 from seensaid.features.encoder import text_keys
 
 _RIDGE_PENALTY = 10.0
+_LEAST_IMAGES = 10
 # A sentence is an aside if its cosine is this many deviations under a matching caption's.
 _ASIDE_FROM = 2.5
 # Every likelihood ratio is halved. Real true claims are harder than the classifier's examples, and EM would
@@ -96,19 +97,22 @@ class ClaimScorer:
         )
         self.statistics = statistics or self.evidence.statistics
         self.is_visible = visible_terms(self.vocabulary, context.calibration.reference, self.statistics)
-        self.features = claim_features(self.table, self.evidence, self._second_opinions(said))
+        self.features = self._trusted(claim_features(self.table, self.evidence, self._second_opinions(said)))
         self.features |= self.presence(self.evidence.own, self.table.columns)
         is_concrete = np.array([not claim.needs_proof for claim in self.table.claims], bool)
         is_visible = self.is_visible[self.table.columns]
         self.is_checked = is_concrete | is_visible
         self._is_detail = self.table.is_noun & np.isin(self.table.settings, (LONG, ASIDE))
-        for row in np.flatnonzero(self._is_detail):
-            is_visible[row] &= is_refutable_as_a_detail(
-                self.table.claims[row], self.table.columns[row] < self.vocabulary.references
-            )
         # A short caption names prominent things, which the open-vocabulary evidence sees well enough.
-        may_be_small = (self.table.settings != SHORT) & self._is_english & ~self.table.in_compound
-        self.is_labelled = may_be_small & ~np.isnan(self.evidence.own.objects)
+        may_be_small = self.table.settings == TAGS
+        for row in np.flatnonzero(self._is_detail):
+            claim = self.table.claims[row]
+            is_refutable = is_refutable_as_a_detail(
+                claim, self.table.columns[row] < self.vocabulary.references
+            )
+            is_visible[row] &= is_refutable
+            may_be_small[row] = is_refutable and not claim.follows_noun
+        self.is_labelled = may_be_small & self._is_english & ~np.isnan(self.evidence.own.objects)
         # Whoever writes a tag means that the thing is in the picture.
         is_tag = is_concrete & (self.table.settings == TAGS)
         self.covariates = Covariates.of(self.table, is_visible | is_tag | self.is_labelled, self.is_labelled)
@@ -117,7 +121,13 @@ class ClaimScorer:
     def presence(self, evidence: Evidence, columns: np.ndarray) -> Features:
         calibration = self.batch.context.calibration
         usage = calibration.reference.usage if calibration.is_own and self.vocabulary.references else None
-        return presence_features(evidence, columns, self.statistics, usage, self._sources)
+        return self._trusted(presence_features(evidence, columns, self.statistics, usage, self._sources))
+
+    def _trusted(self, features: Features) -> Features:
+        """Without the groups that compare images, where there are too few to compare."""
+        if self.statistics.images >= _LEAST_IMAGES or not self.batch.context.has_text:
+            return features
+        return {name: each * np.nan if "dataset" in name else each for name, each in features.items()}
 
     def scores(self) -> Scores:
         scores, head = self.open_vocabulary_scores(), self.batch.context.calibration.object_head

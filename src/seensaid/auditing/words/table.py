@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -56,16 +55,6 @@ class ClaimTable:
     @property
     def is_noun(self) -> np.ndarray:
         return self.kinds <= KINDS.index("scene")
-
-    @property
-    def in_compound(self) -> np.ndarray:
-        """Whether each is a noun next to another, as in "train car", and so may not have its usual sense."""
-        is_modifier = np.array([claim.is_modifier for claim in self.claims], bool)
-        follows = [
-            before.is_modifier and claim.token.start == before.token.end + 1
-            for before, claim in pairwise(self.claims)
-        ]
-        return is_modifier | np.array([False, *follows][: len(self)], bool)
 
     def distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """The first row of each distinct claim of a caption, and each row's place among those."""
