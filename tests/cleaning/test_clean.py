@@ -62,6 +62,17 @@ def test_fixes_words_and_appends_what_is_unsaid(data, audit, out):
     }
 
 
+@pytest.mark.parametrize("gap", " _")
+def test_a_list_of_single_words_gains_a_tag_in_the_spelling_of_the_others(tmp_path, out, gap):
+    rows = [
+        finding("single", "cat, indoors, window", unsaid=["teddy bear"]),
+        finding("joined", f"cat, indoors, dining{gap}table"),
+    ]
+    data = write_pairs(tmp_path / "lists", rows)
+    clean(data, findings=audit_of(data, tmp_path / "audit", rows), out=out, append_unsaid=True)
+    assert captions_in(out)["single"] == f"cat, indoors, window, teddy{gap}bear"
+
+
 @pytest.mark.parametrize(("cut", "ids"), [(0.45, "fine\nnear\nword\ntags\n"), (0.7, "fine\nword\n")])
 def test_lists_the_ids_at_another_cut(data, audit, tmp_path, cut, ids):
     clean(data, findings=audit, out=tmp_path / "ids.txt", min_match=cut, ids_only=True)

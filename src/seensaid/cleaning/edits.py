@@ -44,8 +44,13 @@ def with_words_fixed(finding: Finding, is_tag_list: bool = False) -> str:
     return "".join(fixed or lead + (word["text"] if word else "") for lead, word, fixed in pieces)
 
 
-def words_to_add(finding: Finding, min_seen: float = 0, is_tag_list: bool = False) -> list[str]:
-    """What is unsaid, less what the caption denies and what is offered in place of a wrong word."""
+def words_to_add(
+    finding: Finding, min_seen: float = 0, is_tag_list: bool = False, joiner: str = " "
+) -> list[str]:
+    """What is unsaid, less what the caption denies and what is offered in place of a wrong word.
+
+    `joiner` stands between the words of a tag where the list has no such tag to follow.
+    """
     caption = finding["caption"]
     offered = {word["instead"] for word in wrong_words(finding)}
     words = [each["word"] for each in omissions(finding) if each["seen"] >= min_seen]
@@ -54,7 +59,7 @@ def words_to_add(finding: Finding, min_seen: float = 0, is_tag_list: bool = Fals
     if not holds_tags(caption, is_tag_list):
         return words
     listed = {tag_key(tag) for tag in caption.split(",")}
-    return [spelled_like(caption, word) for word in words if tag_key(word) not in listed]
+    return [spelled_like(caption, word.replace(" ", joiner)) for word in words if tag_key(word) not in listed]
 
 
 def with_words_added(caption: str, words: list[str], is_tag_list: bool) -> str:
@@ -82,13 +87,15 @@ def tag_key(tag: str) -> str:
     return " ".join(tag.lower().replace("_", " ").split())
 
 
+def lead_of_underscores(tags: str) -> int:
+    """How many more words the list joins with underscores than with spaces."""
+    return len(_UNDERSCORE_BETWEEN_WORDS.findall(tags)) - len(_SPACE_BETWEEN_WORDS.findall(tags))
+
+
 def spelled_like(tags: str, tag: str) -> str:
     """`tag` with the list's way of joining words, and its letter case."""
-    underscores, spaces = (
-        len(each.findall(tags)) for each in (_UNDERSCORE_BETWEEN_WORDS, _SPACE_BETWEEN_WORDS)
-    )
-    if underscores != spaces:
-        tag = ("_" if underscores > spaces else " ").join(tag.replace("_", " ").split())
+    if lead := lead_of_underscores(tags):
+        tag = ("_" if lead > 0 else " ").join(tag.replace("_", " ").split())
     if tags.isupper():
         return tag.upper()
     initials = [letter for each in tags.split(",") if (letter := each.strip()[:1]).isalpha()]

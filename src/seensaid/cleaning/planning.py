@@ -10,6 +10,7 @@ import numpy as np
 from seensaid.base.choices import require_choice
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
+from seensaid.cleaning.edits import holds_tags, lead_of_underscores
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.rules import Rank, Rules
 from seensaid.findings.decisions import Decision
@@ -25,6 +26,9 @@ def plan_rules(
     rules = Rules(
         issue_types=audit.issue_types, is_tag_list=is_tag_list, options=options, decisions=decisions
     )
+    if options.append_unsaid:
+        lists = (each["caption"] for each in audit.findings() if holds_tags(each["caption"], is_tag_list))
+        rules = replace(rules, joiner="_" if sum(map(lead_of_underscores, lists)) > 0 else " ")
     if DUPLICATE in options.drop:
         rules = replace(rules, stand_ins=_stand_ins(audit, rules))
     if options.keep_best is not None:

@@ -45,6 +45,8 @@ class Rules:
     """Ids of duplicates that stay, because the copy that they name is dropped."""
     lowest_rank: Rank | None = None
     """Of the pairs that `keep_best` keeps."""
+    joiner: str = " "
+    """What most of the dataset's tags have between their words."""
 
     def change(self, finding: Finding) -> Change | None:
         """None if the pair stays as it is. A reviewer's decision is the last word on its pair."""
@@ -90,7 +92,7 @@ class Rules:
                 if not has_words(caption):
                     return None, reasons
         min_seen = MIN_SEEN if options.min_seen is None else options.min_seen
-        if options.append_unsaid and (words := words_to_add(finding, min_seen, is_tags)):
+        if options.append_unsaid and (words := words_to_add(finding, min_seen, is_tags, self.joiner)):
             return with_words_added(caption, words, is_tags), [*reasons, "unsaid"]
         return caption, reasons
 
