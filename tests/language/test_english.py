@@ -38,7 +38,7 @@ def test_word_classes():
         "Two/NUM bears/NOUN stand/VERB by/ADP a/DET stand/NOUN",
         "A/DET man/NOUN skis/VERB on/ADP red/ADJ skis/NOUN",
         "A/DET can/NOUN can/AUX be/AUX seen/VERB in/ADP Paris/PROPN",
-        "Waves/NOUN that/DET can/AUX be/AUX seen/VERB",
+        "The/DET waves/NOUN that/DET can/AUX be/AUX seen/VERB",
         "A/DET hot~dog/NOUN near/ADP a/DET black/ADJ bear/NOUN in/ADP a/DET t-shirt/NOUN",
         "Young/ADJ ladies/NOUN riding/VERB horses/NOUN by/ADP a/DET small/ADJ white/ADJ parking~meter/NOUN",
         "A/DET bus/NOUN is/AUX parked/VERB by/ADP a/DET building/NOUN",
