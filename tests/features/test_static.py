@@ -71,12 +71,14 @@ def test_features_vary_as_those_of_transformers_do_and_are_kept_apart(siglip, ro
     assert "fallback" not in engines(tmp_path) and len(cached_backbones(tmp_path)) == 2
 
 
-@pytest.mark.parametrize(("vnni", "expected"), [(True, "int8-static"), (False, "int8")])
-def test_only_an_audit_chooses_it_and_only_with_vnni(vnni, expected, siglip, rooms, tmp_path, monkeypatch):
-    monkeypatch.setattr(precisions, "has_vnni", lambda: vnni)
+@pytest.mark.parametrize(("avx512", "expected"), [(True, "int8-static"), (False, "int8")])
+def test_only_an_audit_chooses_it_and_only_with_avx512(
+    avx512, expected, siglip, rooms, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(precisions, "has_avx512", lambda: avx512)
     assert Encoder(siglip, device="cpu").signature.precision == "int8"
     assert Encoder(siglip, device="cpu", allow_static=True).signature.precision == expected
-    if vnni:
+    if avx512:
         audit = seensaid.audit(rooms, backbone=siglip, device="cpu", cache=tmp_path, pairs_only=True)
         assert audit.summary["settings"]["features"]["precision"] == expected
 

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from seensaid.base import defaults
-from seensaid.base.devices import has_amx, has_vnni
+from seensaid.base.devices import has_amx, has_avx512
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.features import integer_layers, openvino_conversion, openvino_runner, probes
@@ -33,8 +33,8 @@ _MEASURED_MODEL_TYPES = ("siglip", "dinov2")
 def fastest_precision(backbone: Backbone, device: torch.device, allow_static: bool = False) -> str:
     if device.type != "cpu":
         return "float16"
-    # Without VNNI, OpenVINO's integer products are no faster than floats.
-    if allow_static and has_vnni() and openvino_conversion.is_installed() and calibration_file(backbone):
+    # With AVX2 alone, OpenVINO's integer products are no faster than floats.
+    if allow_static and has_avx512() and openvino_conversion.is_installed() and calibration_file(backbone):
         return STATIC
     can_run = integer_layers.are_fastest_here() or openvino_conversion.is_installed()
     if can_run and backbone.config.get("model_type") in _MEASURED_MODEL_TYPES:
