@@ -33,7 +33,7 @@ BAD_INPUT = 2
 SYSTEM_FAILURE = 1
 
 app = typer.Typer(
-    help="Find wrong captions in image-text data, and train taggers and captioners that resist them.",
+    help="Find and fix wrong captions in image-text data, and train models on noisy captions.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

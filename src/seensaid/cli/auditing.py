@@ -16,31 +16,43 @@ def audit(
         str, Option(metavar="PATH", help="A folder for findings.jsonl, summary.json and report.html.")
     ],
     like: Annotated[
-        str | None, Option(metavar="DIR", help="Score with the state that this audit fitted.")
+        str | None, Option(metavar="DIR", help="Reuse the calibration and options of this earlier audit.")
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="OTHER", help="Also look for pictures that this dataset holds.")
+        str | None, Option(metavar="OTHER", help="Warn of images that are also in OTHER, such as a test set.")
     ] = None,
     against_split: Annotated[
-        str | None, Option(help="The split to compare with, of --against or else of DATA.")
+        str | None,
+        Option(help="The split of --against to compare with, or of DATA if there is no --against."),
     ] = None,
-    quick: Annotated[bool, Option("--quick", help="Use the backbone alone, and no verifier.")] = False,
+    quick: Annotated[
+        bool, Option("--quick", help="Skip the verifier. Faster, but finds far fewer wrong words.")
+    ] = False,
     thorough: Annotated[
-        bool, Option("--thorough", help="Put every claim to the verifier, even past 2,000 images.")
+        bool, Option("--thorough", help="Run the verifier on every image, also in a set of over 2,000.")
     ] = False,
     verifier: Annotated[
         str | None,
-        Option(metavar="NAME", help=f"A VQA or chat model, or its folder. [default: {defaults.VERIFIER}]"),
+        Option(
+            metavar="NAME", help=f"The VQA or chat model that checks words. [default: {defaults.VERIFIER}]"
+        ),
     ] = None,
     verifier_url: Annotated[
         str | None,
         Option(
-            metavar="URL", help="An OpenAI-compatible server that runs it. Any key goes in SEENSAID_API_KEY."
+            metavar="URL",
+            help="An OpenAI-compatible server that runs the verifier. Set its key in SEENSAID_API_KEY.",
         ),
     ] = None,
-    pairs_only: Annotated[bool, Option("--pairs-only", help="Skip the words.")] = False,
-    sample: Annotated[int | None, Option(help="Audit this many random pairs, to estimate the rest.")] = None,
-    keep: Annotated[list[str] | None, Option(help="A word never to blame. May be repeated.")] = None,
+    pairs_only: Annotated[
+        bool, Option("--pairs-only", help="Do not check single words. The fastest mode.")
+    ] = False,
+    sample: Annotated[
+        int | None, Option(help="Audit only this many random pairs, to estimate how many are mismatched.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(help="A word that is never flagged as wrong. May be repeated.")
+    ] = None,
     backbone: options.Backbone = defaults.BACKBONE,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
@@ -59,7 +71,7 @@ def audit(
     engine: options.Engine = "local",
     ray_address: options.RayAddress = None,
 ) -> None:
-    """Find mismatched pairs, wrong words and what is left unsaid."""
+    """Find mismatched pairs, wrong words, omissions and duplicates."""
     result = seensaid.audit(
         data,
         out,

@@ -24,17 +24,22 @@ def clean(
     ] = None,
     decisions: Annotated[
         str | None,
-        Option(metavar="PATH", help="A reviewer's decisions, or none. [default: those saved in --findings]"),
+        Option(
+            metavar="PATH",
+            help="A file of review decisions, or 'none' to ignore them. [default: those in --findings]",
+        ),
     ] = None,
     drop: Annotated[
         list[str] | None,
-        Option(metavar="NAME,…", help="Also drop pairs with these warnings or issues, as duplicate,blurry."),
+        Option(
+            metavar="NAME,…", help="Also drop pairs with these warnings or issues, such as duplicate,blurry."
+        ),
     ] = None,
     min_match: Annotated[
-        float | None, Option(help="Drop pairs whose match is under this. [default: 0.5]")
+        float | None, Option(help="Drop pairs whose probability of matching is under this. [default: 0.5]")
     ] = None,
     keep_best: Annotated[
-        float | None, Option(metavar="SHARE", help="Keep this share of the pairs, those that match best.")
+        float | None, Option(metavar="SHARE", help="Keep only the best matching pairs: a share from 0 to 1.")
     ] = None,
     min_side: Annotated[
         int | None, Option(metavar="PIXELS", help="Drop images whose shorter side is under this.")
@@ -50,7 +55,11 @@ def clean(
         ),
     ] = None,
     tidy: Annotated[
-        bool, Option("--tidy", help="Remove stock suffixes, chat, leftover tokens, HTML, and camera tags.")
+        bool,
+        Option(
+            "--tidy",
+            help="Remove stock sites' phrases, chat preambles, special tokens, HTML and camera tags.",
+        ),
     ] = False,
     drop_sentences: Annotated[
         bool, Option("--drop-sentences", help="Remove false sentences, and keep the rest of the caption.")
@@ -60,25 +69,31 @@ def clean(
     ] = False,
     edit_below: Annotated[
         float | None,
-        Option(help=f"Edit under this reliability. [default: {EDIT_BELOW}; tags, {EDIT_TAG_BELOW}]"),
+        Option(
+            help=f"Edit only words and sentences whose probability of being true is under this. "
+            f"[default: {EDIT_BELOW}, and {EDIT_TAG_BELOW} for tags]"
+        ),
     ] = None,
-    append_unsaid: Annotated[bool, Option("--append-unsaid", help="Add what is seen but not named.")] = False,
+    append_unsaid: Annotated[
+        bool, Option("--append-unsaid", help="Add visible objects that the caption leaves out.")
+    ] = False,
     min_seen: Annotated[
-        float | None, Option(help=f"Add only what is seen with this probability. [default: {MIN_SEEN}]")
+        float | None,
+        Option(help=f"Add only objects with at least this probability of being there. [default: {MIN_SEEN}]"),
     ] = None,
     recaption: Annotated[
-        bool, Option("--recaption", help="Write a new caption where a bad or empty one would be dropped.")
+        bool, Option("--recaption", help="Write new captions for pairs that would be dropped for their text.")
     ] = False,
     writer: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help=f"The model of --recaption. [default: {defaults.WRITER}]",
+            help=f"The chat model that writes for --recaption. [default: {defaults.WRITER}]",
         ),
     ] = None,
     writer_url: Annotated[
         str | None,
-        Option(metavar="URL", help="An OpenAI-compatible server that runs it."),
+        Option(metavar="URL", help="An OpenAI-compatible server that runs the writer."),
     ] = None,
     ids_only: Annotated[bool, Option("--ids-only", help="Write only the kept ids, one a line.")] = False,
     changes: Annotated[

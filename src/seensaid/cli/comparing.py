@@ -23,7 +23,7 @@ def compare(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Say which captioner or batch has fewer false claims, by kind."""
+    """Compare the error rates of two or more audits."""
     result = seensaid.compare(*audits, plot=plot, overwrite=overwrite)
     if as_json:
         print_json(asdict(result))

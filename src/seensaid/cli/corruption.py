@@ -28,7 +28,7 @@ def corrupt(
     encoding: options.Encoding = None,
     config: options.Config = None,
 ) -> None:
-    """Write a copy with known noise, and the answers beside it."""
+    """Write a copy with planted errors, and a list of them."""
     result = seensaid.corrupt(
         data,
         out,

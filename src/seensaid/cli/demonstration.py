@@ -21,7 +21,7 @@ def demo(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Run the whole job on generated scenes whose truth is known."""
+    """Audit, clean and train on generated images with known errors."""
     results = seensaid.demo(
         out, scenes=scenes, backbone=backbone, device=device, cache=cache, seed=seed, overwrite=overwrite
     )

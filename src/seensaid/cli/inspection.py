@@ -24,7 +24,7 @@ def inspect(
     encoding: options.Encoding = None,
     config: options.Config = None,
 ) -> None:
-    """Say how a dataset is read. Loads no model."""
+    """Show how a dataset is read. Loads no model."""
     result = seensaid.inspect(
         data,
         images=images,

@@ -29,7 +29,9 @@ Beams = Annotated[int, Option(help="The width of a captioner's beam search; 1 is
 def tag(
     data: ModelAndPictures,
     all_words: Annotated[bool, Option("--all-words", help="List every word, seen or not.")] = False,
-    heat_map: Annotated[str | None, Option(metavar="WORD", help="Draw where this word is seen.")] = None,
+    heat_map: Annotated[
+        str | None, Option(metavar="WORD", help="Draw a heat map of this word on each image.")
+    ] = None,
     out: Annotated[Path | None, Option(help="The folder for the heat maps.")] = None,
     overwrite: options.Overwrite = False,
     backbone: MovedBackbone = None,
@@ -42,7 +44,7 @@ def tag(
     encoding: options.Encoding = None,
     config: options.Config = None,
 ) -> None:
-    """Print what is seen in each image, and what a caption would say."""
+    """Print the objects and scenes in each image, with probabilities."""
     rows = seensaid.tag(
         *model_and_images(data),
         all_words=all_words,
@@ -65,23 +67,28 @@ def tag(
 def caption(
     data: ModelAndPictures,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new folder for copies of the pictures, with side-cars.")
+        Path | None,
+        Option(metavar="DIR", help="A new folder for copies of the images, each with a .txt caption."),
     ] = None,
     overwrite: options.Overwrite = False,
     writer: Annotated[
-        str | None, Option(metavar="NAME", help=f"With no MODEL: a chat model. [default: {defaults.WRITER}]")
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"The chat model that writes, if no MODEL is given. [default: {defaults.WRITER}]",
+        ),
     ] = None,
     writer_url: Annotated[
-        str | None, Option(metavar="URL", help="An OpenAI-compatible server that runs it.")
+        str | None, Option(metavar="URL", help="An OpenAI-compatible server that runs the writer.")
     ] = None,
     prompt: Annotated[
-        str | None, Option(help=f"What it is asked. [default: {defaults.WRITING_PROMPT}]")
+        str | None, Option(help=f"The writer's prompt. [default: {defaults.WRITING_PROMPT}]")
     ] = None,
     max_tokens: Annotated[
-        int | None, Option(help=f"Of its answer. [default: {defaults.WRITING_TOKENS}]")
+        int | None, Option(help=f"The longest caption, in tokens. [default: {defaults.WRITING_TOKENS}]")
     ] = None,
     check: Annotated[
-        bool, Option(help="Audit its captions, and repair or retry those that are blamed.")
+        bool, Option(help="Audit the writer's captions, and repair or rewrite the flagged ones.")
     ] = True,
     beams: Beams = defaults.BEAMS,
     backbone: MovedBackbone = None,
@@ -94,7 +101,7 @@ def caption(
     encoding: options.Encoding = None,
     config: options.Config = None,
 ) -> None:
-    """Print a caption for each image, from a pretrained model or from one that you trained."""
+    """Caption images, with a pretrained model or one that you trained."""
     rows = seensaid.caption(
         *model_and_images(data),
         out=out,
@@ -123,8 +130,10 @@ def evaluate(
     data: options.Data,
     objects: options.Objects = None,
     category_words: Annotated[Path | None, Option(help="JSON of the words that name each class.")] = None,
-    ceiling: Annotated[str | None, Option(help="Training data: also train on its true objects.")] = None,
-    ceiling_objects: Annotated[Path | None, Option(help="The true objects of --ceiling.")] = None,
+    ceiling: Annotated[
+        str | None, Option(help="Training data. Also report an upper bound, trained on its object labels.")
+    ] = None,
+    ceiling_objects: Annotated[Path | None, Option(help="The object labels of --ceiling.")] = None,
     beams: Beams = defaults.BEAMS,
     as_json: options.AsJson = False,
     backbone: MovedBackbone = None,

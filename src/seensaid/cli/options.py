@@ -7,26 +7,31 @@ from typer import Argument, Option
 
 Data = Annotated[str, Argument(help="A dataset: a file, a folder, a glob or a brace range.")]
 Images = Annotated[
-    str | None, Option(metavar="PATH", help="The folder of the images, when they lie elsewhere.")
+    str | None, Option(metavar="PATH", help="The folder of the images, if they are not beside the data.")
 ]
 Split = Annotated[str | None, Option(help="The split to read, in a dataset that has several.")]
 ImageColumn = Annotated[str | None, Option(help="The column of the images, when it has an unusual name.")]
 CaptionColumn = Annotated[str | None, Option(help="The column of the captions, when it has an unusual name.")]
 Encoding = Annotated[
-    str | None, Option(help="Of text that is not UTF-8, such as cp1252. [default: detected]")
+    str | None, Option(help="The encoding of text that is not UTF-8, such as cp1252. [default: detected]")
 ]
 Config = Annotated[str | None, Option(help="The config to read, if a Hugging Face dataset has several.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:1 or mps.")]
-Cache = Annotated[Path | None, Option(help="The feature cache. [default: the user's cache folder]")]
+Cache = Annotated[
+    Path | None, Option(help="The folder for cached features. [default: the user's cache folder]")
+]
 Seed = Annotated[int, Option(min=0, help="The seed of every random choice.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output of seensaid.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Backbone = Annotated[str, Option(help="A vision or image-text model: its Hugging Face name, or a folder.")]
+Backbone = Annotated[
+    str, Option(help="The model that encodes images and text: a Hugging Face name or a folder.")
+]
 Grid = Annotated[int, Option(help="Cells along each side of the feature grid.")]
 TuneTrunk = Annotated[bool, Option("--tune-trunk", help="Train the backbone too. Slow without a GPU.")]
 Detector = Annotated[str, Option(help="For dlct: a DETR model's name or folder.")]
 Precision = Annotated[
-    str, Option(help="Of the features: auto, int8-static, int8, float16, bfloat16 or float32.")
+    str,
+    Option(help="The number format of the backbone: auto, int8-static, int8, float16, bfloat16 or float32."),
 ]
 Objects = Annotated[
     Path | None, Option(help="The images' true objects: a COCO instances file, or JSON Lines.")

@@ -22,14 +22,17 @@ def reproduce(
     data: Annotated[
         Path,
         Option(
-            help="A folder with captions_train.json and its fellows, a COCO download, or dataset_coco.json."
+            help="A COCO download, dataset_coco.json, or a folder with captions_train.json and "
+            "captions_test.json."
         ),
     ],
     out: Annotated[Path, Option(help="The folder for models and results. Repeat the command to resume.")],
     tags: Annotated[Path | None, Option(help="For misra-table4: a folder with tags_train.jsonl.")] = None,
     noisy: Annotated[Path | None, Option(help="For nic-table2 and 3: a noisy dataset.")] = None,
     backbone: options.Backbone = defaults.BACKBONE,
-    weak_backbone: Annotated[str, Option(help="The paper's weaker network.")] = defaults.WEAK_BACKBONE,
+    weak_backbone: Annotated[
+        str, Option(help="For misra: the smaller backbone, in place of AlexNet.")
+    ] = defaults.WEAK_BACKBONE,
     detector: options.Detector = defaults.DETECTOR,
     from_: Annotated[
         str, Option("--from", metavar="NAME", help="For fine-tuning: the pretrained model.")
@@ -38,15 +41,17 @@ def reproduce(
     tune_trunk: options.TuneTrunk = False,
     epochs: Annotated[int | None, Option(help="Passes over the data, for every model.")] = None,
     learning_rate: Annotated[float | None, Option(help="For nic and fine-tuning: the highest rate.")] = None,
-    size: Annotated[str, Option(help="Of the captioners: tiny, small or paper.")] = "small",
-    scale: Annotated[str, Option(help="Not for misra: reduced, full, or auto for full on a GPU.")] = "auto",
+    size: Annotated[str, Option(help="The captioners' size: tiny, small or paper.")] = "small",
+    scale: Annotated[
+        str, Option(help="How many images: reduced, full, or auto (full on a GPU). misra ignores it.")
+    ] = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,
     seed: options.Seed = 0,
-    seeds: Annotated[int, Option(help="Seeds to average. Misra's tables take one.")] = 1,
+    seeds: Annotated[int, Option(help="How many runs to average. Misra's tables use one.")] = 1,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Rebuild a paper's tables and figures, and print the path of the page that shows them."""
+    """Rebuild the tables and figures of Misra et al. or Fu et al."""
     seensaid.reproduce(
         experiment,
         data,

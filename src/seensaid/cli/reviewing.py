@@ -15,7 +15,7 @@ def review(
     decisions: Annotated[
         Path | None, Option(help="The file to save decisions in. [default: DIR/decisions.json]")
     ] = None,
-    data: Annotated[str | None, Option(help="The audited dataset, if it cannot be found.")] = None,
+    data: Annotated[str | None, Option(help="The audited dataset, if it has moved.")] = None,
     images: options.Images = None,
     split: options.Split = None,
     image_column: options.ImageColumn = None,
@@ -23,7 +23,7 @@ def review(
     encoding: options.Encoding = None,
     config: options.Config = None,
 ) -> None:
-    """Review all findings in a browser, with each decision saved for clean."""
+    """Keep, drop and edit pairs in a browser. clean applies your decisions."""
     served = seensaid.review(
         findings,
         port=port,

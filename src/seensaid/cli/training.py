@@ -11,10 +11,15 @@ from seensaid.cli import options
 
 Out = Annotated[Path, Option(help="The model's folder. Repeat the command to resume a stopped run.")]
 Val = Annotated[str | None, Option(help="Validation data. [default: its validation split, or a few images]")]
-ValSplit = Annotated[str | None, Option(help="The split to validate on, of --val or else of DATA.")]
-Findings = Annotated[Path | None, Option(metavar="DIR", help="An audit of DATA, to follow in training.")]
+ValSplit = Annotated[
+    str | None, Option(help="The split of --val to validate on, or of DATA if there is no --val.")
+]
+Findings = Annotated[
+    Path | None, Option(metavar="DIR", help="An audit of DATA, by which to weight or drop pairs.")
+]
 Decisions = Annotated[
-    Path | None, Option(help="A reviewer's decisions, or none. [default: those saved in --findings]")
+    Path | None,
+    Option(help="A file of review decisions, or 'none' to ignore them. [default: those in --findings]"),
 ]
 Epochs = Annotated[int | None, Option(help="Passes over the data.")]
 BatchSize = Annotated[int | None, Option(help="Images a step for a tagger, captions for a captioner.")]
@@ -27,10 +32,12 @@ def tagger(
     val: Val = None,
     findings: Findings = None,
     decisions: Decisions = None,
-    method: Annotated[str, Option(help="robust, or the paper's latent, plain or multi-fc.")] = "robust",
-    head: Annotated[str, Option(help="For the paper's methods: noisy-or or classifier.")] = "noisy-or",
+    method: Annotated[
+        str, Option(help="robust, or from Misra et al. 2016: latent, plain or multi-fc.")
+    ] = "robust",
+    head: Annotated[str, Option(help="For methods other than robust: noisy-or or classifier.")] = "noisy-or",
     relevance: Annotated[
-        str, Option(help="For latent: from the image, constant, or from size (the best).")
+        str, Option(help="For latent: image, constant, or size (the most accurate).")
     ] = "image",
     tune_trunk: options.TuneTrunk = False,
     words: Annotated[int, Option(help="How many of the commonest words to learn.")] = defaults.TAGGER_WORDS,
@@ -95,13 +102,13 @@ def captioner(
         str | None, Option("--from", metavar="NAME", help="Fine-tune this vision-language model, with LoRA.")
     ] = None,
     prompt: Annotated[
-        str | None, Option(help=f"For --from: what the captions answer. [default: {defaults.TUNING_PROMPT}]")
+        str | None, Option(help=f"For --from: the prompt to train with. [default: {defaults.TUNING_PROMPT}]")
     ] = None,
     arch: Annotated[
         str | None, Option(help="puret (the default), aoanet, rstnet, dlct, or lstm on a --tagger's words.")
     ] = None,
     size: Annotated[str | None, Option(help="tiny, small (the default) or paper.")] = None,
-    method: Annotated[str | None, Option(help="robust (the default), or the paper's nic or plain.")] = None,
+    method: Annotated[str | None, Option(help="robust (the default), nic (Fu et al. 2024) or plain.")] = None,
     nic_options: Annotated[
         list[str] | None,
         Option(
@@ -128,7 +135,9 @@ def captioner(
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     cache: options.Cache = None,
-    seed: Annotated[int | None, Option(min=0, help="[default: 0, or the first stage's]")] = None,
+    seed: Annotated[
+        int | None, Option(min=0, help="The random seed. [default: 0, or that of --self-critical's model]")
+    ] = None,
     overwrite: options.Overwrite = False,
     images: options.Images = None,
     split: options.Split = None,
