@@ -27,9 +27,9 @@ from calibrate_claims import FEATURES_OF, Corpus, argument_parser, fit_combiner,
 from claim_examples import Examples
 
 from seensaid.auditing.claims.calibration import Combiner, fit_shift
-from seensaid.auditing.claims.examination import logits_by_pair
 from seensaid.auditing.claims.findings import finding_columns
-from seensaid.auditing.verdict import Causes, Misfits, fit_shares, refuted_pairs, verdict_columns
+from seensaid.auditing.claims.scoring import logits_by_pair
+from seensaid.auditing.verdict import CauseFeatures, Causes, fit_shares, refuted_pairs, verdict_columns
 from seensaid.base.files import write_json_lines
 
 FOLDS = 5
@@ -61,8 +61,10 @@ def audited(examples: Examples, combiners: Sequence[Combiner], sources: str = AL
     logits, priors = found[folds[table.pairs], :, np.arange(len(table))].T
     shift = fit_shift(logits, priors, np.nan_to_num(examples.fit, nan=1.0)[table.pairs], "vqa" in sources)
     columns = finding_columns(table, expit(logits + shift), {}, combiners[0].independence)
-    misfits = Misfits.of(examples.fit, examples.cosines, logits_by_pair(table, logits, examples.is_read))
-    by_cause = np.array([misfits.logits(each) for each in combiners])[folds, np.arange(len(folds))]
+    features = CauseFeatures.of(
+        examples.fit, examples.cosines, logits_by_pair(table, logits, examples.is_read)
+    )
+    by_cause = np.array([features.logits(each) for each in combiners])[folds, np.arange(len(folds))]
     shares = fit_shares(by_cause, np.nan_to_num(1 - examples.fit))
     flags = verdict_columns(
         Causes.of(by_cause, 1 - examples.fit, shares), refuted_pairs(table, logits, priors, shift)

@@ -137,10 +137,10 @@ def audited(rows: list[dict], pairs_only: bool) -> list[dict]:
 
 
 def measures(row: dict, finding: dict) -> dict[str, bool]:
-    is_accused = bool({"mismatched", "wrong_word"} & set(finding["issues"]))
+    is_flagged = bool({"mismatched", "wrong_word"} & set(finding["issues"]))
     found = {
         "identified": finding["language"] == row["kind"],
-        "false_alarms" if row["correct"] else "caught": is_accused,
+        "false_alarms" if row["correct"] else "caught": is_flagged,
     }
     for start, end in row["spans"]:
         inside = [word for word in finding["words"] or () if word["start"] < end and start < word["end"]]

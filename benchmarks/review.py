@@ -128,7 +128,7 @@ def time_requests(url: str, audit: seensaid.Audit) -> float:
 
     def open_page() -> None:
         send("/")
-        ask("fates", [key.removeprefix("pair:") for key, _ in ask("state")])
+        ask("assessments", [key.removeprefix("pair:") for key, _ in ask("state")])
         ask("thumbnails", [[card["picture"], False] for card in ask("pairs", {})["cards"]])
 
     _, opening = timed("open the page, with its 60 thumbnails", open_page)

@@ -31,13 +31,13 @@ from seensaid.api.audit_run import Hardware
 from seensaid.auditing.claims import calibration
 from seensaid.auditing.claims.calibration import Combiner, probabilities
 from seensaid.auditing.claims.claim import KINDS, Term
-from seensaid.auditing.claims.examination import logits_by_pair
 from seensaid.auditing.claims.features import evidence_features, wording_features
 from seensaid.auditing.claims.scorers.similarity import WordLogits
+from seensaid.auditing.claims.scoring import logits_by_pair
 from seensaid.auditing.claims.table import Evidence
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.regression import Regression
-from seensaid.auditing.verdict import CAUSES, Misfits
+from seensaid.auditing.verdict import CAUSES, CauseFeatures
 from seensaid.base import defaults
 from seensaid.base.progress import log
 from seensaid.data.objects import Objects
@@ -52,7 +52,7 @@ SOURCE_SETS = ("similarity", "similarity+head", "vqa", "similarity+vqa", "simila
 LEAST_AUROC = 0.62
 PRECISION_OF_UNSAID = 0.75
 OWN_TAG_LISTS = 400
-LEAST_MISFIT = 0.01
+LEAST_POOR_FIT = 0.01
 # A word that a script swapped in is less plausible than a real error, and would teach the wrong weights.
 PLANTED_WEIGHT = 0.25
 VAGUE, WRONG_WORD, MISMATCHED = range(len(CAUSES))
@@ -141,7 +141,7 @@ def fit_claims(sets: Sequence[Examples], choose: Chooser, without: Collection[st
         unsaid={},
         seen={},
         listed_from=1.0,
-        misfits={},
+        causes={},
     )
 
 
@@ -166,7 +166,7 @@ def _auroc(ratios: np.ndarray, bags: np.ndarray) -> float:
     return float(np.searchsorted(true, wrong).mean() / len(true)) if len(wrong) and len(true) else 0.0
 
 
-def fit_misfits(sets: Sequence[Examples], choose: Chooser, combiner: Combiner) -> dict[str, list[Regression]]:
+def fit_causes(sets: Sequence[Examples], choose: Chooser, combiner: Combiner) -> dict[str, list[Regression]]:
     """On the pairs that fit badly, with their claims as the backbone, the verifier and nobody read them."""
     parts, causes, weights = [], [], []
     for each in sets:
@@ -174,7 +174,7 @@ def fit_misfits(sets: Sequence[Examples], choose: Chooser, combiner: Combiner) -
         for sources in ("similarity+head+vqa", "similarity+head", ""):
             logits = combiner.wrong_logits(each.table, only(each.evidence, sources))[0]
             parts.append(
-                Misfits.of(
+                CauseFeatures.of(
                     each.fit, each.cosines, logits_by_pair(each.table, logits, each.is_read & bool(sources))
                 )
             )
@@ -186,14 +186,14 @@ def fit_misfits(sets: Sequence[Examples], choose: Chooser, combiner: Combiner) -
         np.concatenate([each.forms for each in parts]),
     )
     causes, weights = np.concatenate(causes), np.concatenate(weights)
-    fitted, is_misfit = {}, weights > LEAST_MISFIT
-    for form in np.unique(forms[is_misfit]).tolist():
+    fitted, is_poor_fit = {}, weights > LEAST_POOR_FIT
+    for form in np.unique(forms[is_poor_fit]).tolist():
         # The fitted logits are for equal shares, since each dataset's own shares are added later.
-        peers = is_misfit & ((forms == "unread") == (form == "unread"))
+        peers = is_poor_fit & ((forms == "unread") == (form == "unread"))
         shares = np.log(
             np.bincount(causes[peers], weights[peers], len(CAUSES)).clip(min=weights[peers].sum() / 20)
         )
-        fitted[form] = fit_softmax(features, is_misfit & (forms == form), causes, weights, shares)
+        fitted[form] = fit_softmax(features, is_poor_fit & (forms == form), causes, weights, shares)
     return fitted
 
 
@@ -245,7 +245,7 @@ def fit_combiner(corpus: Corpus, choose: Chooser | None = None, without: Collect
     """`without` names features to leave out, for an ablation."""
     choose = choose or (lambda each: np.ones(len(each.rows), bool))
     combiner = fit_presence(corpus, fit_claims(corpus.sets, choose, without), without)
-    return replace(combiner, misfits=fit_misfits(corpus.sets, choose, combiner))
+    return replace(combiner, causes=fit_causes(corpus.sets, choose, combiner))
 
 
 def read_rows(path: Path) -> list[Row]:

@@ -14,10 +14,10 @@ from seensaid.auditing.checks.mismatch import Mismatch
 from seensaid.auditing.checks.verdict import Verdict
 from seensaid.auditing.checks.wrong_word import first_state
 from seensaid.auditing.claims.claim import Term
-from seensaid.auditing.claims.examination import Examination, parsed_captions
 from seensaid.auditing.claims.omissions import Candidates
 from seensaid.auditing.claims.scorers.similarity import WordLogits
 from seensaid.auditing.claims.scorers.vqa import VqaScorer
+from seensaid.auditing.claims.scoring import ScoredClaims, parsed_captions
 from seensaid.auditing.claims.table import ClaimTable, Evidence
 from seensaid.auditing.context import Context
 from seensaid.data import read_dataset
@@ -57,12 +57,12 @@ class Examples:
             batch.columns |= check.score(batch.states[check.name], batch)
         captions = parsed_captions(batch)
         state = first_state(batch, captions)
-        examined = Examination(batch, captions, state.exempt, state.common, state.stretch)
-        candidates = examined.candidates
+        scored = ScoredClaims(batch, captions, state.exempt, state.common, state.rescaling)
+        candidates = scored.candidates
         verifier = VqaScorer(
-            batch, context.verifier, ~examined.is_written, candidates.questions() if is_for_unsaid else ()
+            batch, context.verifier, ~scored.is_written, candidates.questions() if is_for_unsaid else ()
         )
-        evidence = examined.evidence | ({} if is_for_unsaid else verifier.score(examined.table))
+        evidence = scored.evidence | ({} if is_for_unsaid else verifier.score(scored.table))
         if is_for_unsaid:
             verifier.score(ClaimTable.of([]))
         return cls(
@@ -70,14 +70,14 @@ class Examples:
             rows=rows,
             keys=batch.keys[batch.images],
             images=batch.images,
-            table=examined.table,
+            table=scored.table,
             evidence=evidence,
             fit=batch.columns.get("fit", np.full(len(batch), np.nan)),
-            cosines=Verdict.cosines(Verdict.stretches(batch), batch),
-            is_read=examined.is_read(),
+            cosines=Verdict.cosines(Verdict.rescalings(batch), batch),
+            is_read=scored.is_read(),
             candidates=candidates,
-            terms=examined.similarity.vocabulary.terms,
-            logits=examined.similarity.logits if is_for_unsaid else None,
+            terms=scored.similarity.vocabulary.terms,
+            logits=scored.similarity.logits if is_for_unsaid else None,
             answers=candidates.answers(verifier),
         )
 

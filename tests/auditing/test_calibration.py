@@ -53,7 +53,7 @@ def test_a_high_prior_alone_flags_no_pair():
     assert refuted_pairs(table, logits, priors, shift=1).tolist() == [False, True, False, False]
 
 
-def test_a_misfit_is_a_mismatch_only_for_the_one_cause():
+def test_a_poor_fit_is_a_mismatch_only_for_the_one_cause():
     logits = np.log([[90, 5, 5], [5, 90, 5], [5, 5, 90], [5, 5, 90], [1, 1, 1]])
     causes = Causes.of(logits, np.array([1, 1, 1, 0.1, np.nan]), [1 / 3] * 3)
     found = verdict_columns(causes, np.array([False, True, True, False, True]))

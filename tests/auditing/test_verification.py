@@ -11,9 +11,9 @@ from vlm.serving import Server, completion
 import seensaid
 from seensaid import InputError
 from seensaid.api import audit_run
-from seensaid.auditing.claims.examination import Examination
 from seensaid.auditing.claims.scorers import choosing
 from seensaid.auditing.claims.scorers.choosing import with_verifier
+from seensaid.auditing.claims.scoring import ScoredClaims
 from seensaid.auditing.options import CheckOptions
 from seensaid.base import defaults
 from seensaid.vlm import ModelChoice
@@ -195,13 +195,13 @@ def test_a_caption_with_no_word_is_not_judged(rooms, backbone):
 def test_claims_that_nothing_scored_do_not_make_a_caption_one_without_claims(
     rooms, vision_backbone, verifier, monkeypatch
 ):
-    read, verify = [], Examination.verify
+    read, verify = [], ScoredClaims.verify
 
-    def verify_one_image(examined, is_shown):
-        verify(examined, np.arange(len(is_shown)) == 0)
-        read.append(examined.is_read().sum())
+    def verify_one_image(scored, is_shown):
+        verify(scored, np.arange(len(is_shown)) == 0)
+        read.append(scored.is_read().sum())
 
-    monkeypatch.setattr(Examination, "verify", verify_one_image)
+    monkeypatch.setattr(ScoredClaims, "verify", verify_one_image)
     seensaid.audit(rooms, backbone=vision_backbone, verifier=verifier)
     assert read == [1]
 

@@ -13,7 +13,7 @@ from seensaid.captioner import self_critical
 from seensaid.captioner.decoding import decode, search
 from seensaid.captioner.methods import METHODS
 from seensaid.captioner.pairs import TrainingPairs
-from seensaid.captioner.reward import CiderReward, Trust
+from seensaid.captioner.reward import CiderReward, RewardWeights
 from seensaid.captioner.vocabulary import END, PAD, START
 
 caption = st.lists(st.sampled_from([4, 5, 6, 20_003]), min_size=1, max_size=7).map(
@@ -30,13 +30,13 @@ def rewards(references, drawn, words=None, captions=None, guesses=None):
     owners = np.repeat(np.arange(len(references)), [len(each) for each in references])
     flat = list(itertools.chain(*references))
     labels = padded(flat)
-    trust = Trust(
+    weights = RewardWeights(
         torch.ones(labels.shape) if words is None else padded(words),
         torch.ones(len(flat)) if captions is None else torch.tensor(captions),
         guesses and padded(guesses),
     )
     samples = padded(itertools.chain(*drawn)).unflatten(0, (len(drawn), -1))
-    return CiderReward(TrainingPairs(owners, flat).by_image())(samples, labels, torch.tensor(owners), trust)
+    return CiderReward(TrainingPairs(owners, flat).by_image())(samples, labels, torch.tensor(owners), weights)
 
 
 @given(st.lists(image, min_size=2, max_size=4))
@@ -83,18 +83,18 @@ def test_a_caption_that_stops_early_earns_less_than_one_that_ends_as_a_reference
     assert whole > dangling
 
 
-def test_the_robust_weights_become_the_rewards_trust(network, source):
+def test_the_robust_weights_weigh_the_reward(network, source):
     batch = TrainingPairs(np.arange(1), [[4, 5, END]], np.array([0.5, 0.1, 0.5])).batch(np.arange(1), source)
-    trust = METHODS["robust"](network).trust(network, batch, 0)
-    assert trust.words[0].tolist() == pytest.approx([1, 0.2, 1]) and trust.captions.tolist() == [0.5]
+    weights = METHODS["robust"](network).reward_weights(network, batch, 0)
+    assert weights.words[0].tolist() == pytest.approx([1, 0.2, 1]) and weights.captions.tolist() == [0.5]
 
 
 @torch.no_grad()
 def test_nic_guesses_the_teacher_forced_word(network, source):
     batch = TrainingPairs(np.arange(2), [[4, 5, 6, END], [7, END]]).batch(np.arange(2), source)
     network.output.bias[[PAD, 9]] += torch.tensor([200.0, 100.0])
-    trust = METHODS["nic"](network).trust(network, batch, 1)
-    assert trust.guesses.tolist() == [[9] * 4, [9, 9, PAD, PAD]] and trust.words[batch.real].min() < 0.6
+    weights = METHODS["nic"](network).reward_weights(network, batch, 1)
+    assert weights.guesses.tolist() == [[9] * 4, [9, 9, PAD, PAD]] and weights.words[batch.real].min() < 0.6
 
 
 def policy(network, visual, words):

@@ -73,7 +73,7 @@ def test_every_pair_is_reached_once_by_paging(serve, tmp_path):
     while len(matches) < 750:
         page = client.ask("pairs", {"tab": "mismatched", "start": start})
         assert (page["total"], page["before"]) == (750, len(matches))
-        matches, start = matches + [card["fate"]["match"] for card in page["cards"]], page["end"]
+        matches, start = matches + [card["assessment"]["match"] for card in page["cards"]], page["end"]
     assert matches == [n / 1500 for n in range(750)]
 
 

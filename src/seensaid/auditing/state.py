@@ -18,12 +18,12 @@ def encode_state(check: Check[Any], state: Any) -> dict[str, bytes]:
     """The files, by name."""
     arrays: dict[str, np.ndarray] = {}
 
-    def set_aside(value: Any) -> Any:
+    def extract_arrays(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, csr_array):
             return {
-                "$sparse": [set_aside(each) for each in (value.data, value.indices, value.indptr)],
+                "$sparse": [extract_arrays(each) for each in (value.data, value.indices, value.indptr)],
                 "shape": value.shape,
             }
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "biufS":
@@ -37,7 +37,7 @@ def encode_state(check: Check[Any], state: Any) -> dict[str, bytes]:
         )
         return {"$array": name, "dtype": value.dtype.str, "shape": value.shape}
 
-    document = {"version": check.version, "state": msgspec.to_builtins(state, enc_hook=set_aside)}
+    document = {"version": check.version, "state": msgspec.to_builtins(state, enc_hook=extract_arrays)}
     if _has_other_keys(document):  # JSON would turn them into text, and later lookups would miss.
         raise InputError(
             f"The state of check {check.name!r} has a dict whose keys are not text. Use text keys."
@@ -56,12 +56,12 @@ def decode_state(check: Check[Any], files: dict[str, bytes]) -> Any:
     tensors = files.get(f"{check.name}.safetensors")
     arrays = safetensors.numpy.load(tensors) if tensors else {}
 
-    def put_back(node: dict[str, Any]) -> Any:
+    def restore_arrays(node: dict[str, Any]) -> Any:
         if "$array" in node:
             return arrays[node["$array"]].view(node["dtype"]).reshape(node["shape"])
         return csr_array(tuple(node["$sparse"]), shape=node["shape"]) if "$sparse" in node else node
 
-    document = json.loads(files[f"{check.name}.json"], object_hook=put_back)
+    document = json.loads(files[f"{check.name}.json"], object_hook=restore_arrays)
     if document["version"] > check.version:
         raise InputError(
             f"The state of check {check.name!r} was saved by a newer version of it. Upgrade seensaid."

@@ -20,11 +20,11 @@ CAUSES = ("vague", "wrong word", "mismatched")
 # A true claim gives this much evidence against itself at most one time in eight, however dirty its dataset.
 _LEAST_LIKELIHOOD_RATIO = 8.0
 _ROUNDS = 50
-# Pseudo-counts of pairs for each cause, so that a few misfits are each judged on their own evidence.
+# Pseudo-counts of pairs for each cause, so that a few poor fits are each judged on their own evidence.
 _PRIOR_PAIRS = 2.0
 
 
-class Misfits(NamedTuple):
+class CauseFeatures(NamedTuple):
     """What tells the causes apart, for each pair."""
 
     features: Evidence
@@ -32,7 +32,7 @@ class Misfits(NamedTuple):
     """A caption with "no claims", such as a list of cameras, is not one that was "unread"."""
 
     @classmethod
-    def of(cls, fit: np.ndarray, cosines: np.ndarray, claims: Sequence[np.ndarray | None]) -> Misfits:
+    def of(cls, fit: np.ndarray, cosines: np.ndarray, claims: Sequence[np.ndarray | None]) -> CauseFeatures:
         """`claims` are the logits that each pair's checked claims are wrong, before the dataset's shift."""
         ordered = [np.sort([] if each is None else each)[::-1] for each in claims]
         features = {
@@ -49,29 +49,29 @@ class Misfits(NamedTuple):
     def logits(self, combiner: Combiner) -> np.ndarray:
         """[pairs, causes], for equal shares."""
         logits = np.zeros((len(self.forms), len(CAUSES)))
-        for form, regressions in combiner.misfits.items():
+        for form, regressions in combiner.causes.items():
             rows = self.forms == form
             logits[rows] = np.column_stack([each.logits(self.features) for each in regressions])[rows]
         return logits
 
 
-def fit_shares(logits: np.ndarray, misfit: np.ndarray) -> list[float]:
+def fit_shares(logits: np.ndarray, poor_fit: np.ndarray) -> list[float]:
     """By EM, each cause's share of the pairs that fit badly."""
     shares = np.ones(len(CAUSES))
     for _ in range(_ROUNDS):
-        shares = misfit @ softmax(logits + np.log(shares), axis=1) + _PRIOR_PAIRS
+        shares = poor_fit @ softmax(logits + np.log(shares), axis=1) + _PRIOR_PAIRS
     return list(map(float, shares / shares.sum()))
 
 
 class Causes(NamedTuple):
-    misfit: np.ndarray
+    poor_fit: np.ndarray
     """The probability that each pair fits badly."""
     chances: np.ndarray
     """[causes, pairs]: of each cause, if it does."""
 
     @classmethod
-    def of(cls, logits: np.ndarray, misfit: np.ndarray, shares: Sequence[float]) -> Causes:
-        return cls(misfit, softmax(logits + np.log(shares), axis=1).T)
+    def of(cls, logits: np.ndarray, poor_fit: np.ndarray, shares: Sequence[float]) -> Causes:
+        return cls(poor_fit, softmax(logits + np.log(shares), axis=1).T)
 
 
 def refuted_pairs(table: ClaimTable, logits: np.ndarray, priors: np.ndarray, shift: float) -> np.ndarray:
@@ -87,14 +87,14 @@ def verdict_columns(causes: Causes | None, is_refuted: np.ndarray | None) -> dic
     columns = {} if is_refuted is None else {"wrong_word": is_refuted.copy()}
     if causes is not None:
         vague, one_word, mismatched = causes.chances
-        is_foreign = mismatched / (mismatched + np.maximum(vague, one_word))
+        mismatch_share = mismatched / (mismatched + np.maximum(vague, one_word))
         # Both rest on the same margin, so their product would count its doubt twice.
-        columns["match"] = 1 - np.minimum(causes.misfit, is_foreign)
+        columns["match"] = 1 - np.minimum(causes.poor_fit, mismatch_share)
         columns["mismatched"] = np.array(
             [rounded(each) < MISMATCH_BELOW for each in columns["match"].tolist()]
         )
         if is_refuted is not None:
             columns["wrong_word"] &= ~columns["mismatched"]
         is_flagged = columns["mismatched"] | columns.get("wrong_word", False)
-        columns["vague"] = (causes.misfit > MISMATCH_BELOW) & (vague > one_word) & ~is_flagged
+        columns["vague"] = (causes.poor_fit > MISMATCH_BELOW) & (vague > one_word) & ~is_flagged
     return columns

@@ -16,7 +16,7 @@ _ORDERS = 4
 _BITS = 15  # Four ids of the largest vocabulary make one 64-bit key.
 
 
-class Trust(NamedTuple):
+class RewardWeights(NamedTuple):
     """How far a batch's captions count as references."""
 
     words: Tensor
@@ -54,14 +54,14 @@ class CiderReward:
         self._grams, frequencies = np.unique(np.concatenate(held), return_counts=True)
         self._rarities, self._rarest = np.log(images / frequencies), np.log(images)
 
-    def __call__(self, samples: Tensor, labels: Tensor, owners: Tensor, trust: Trust) -> np.ndarray:
+    def __call__(self, samples: Tensor, labels: Tensor, owners: Tensor, weights: RewardWeights) -> np.ndarray:
         """Score `samples` [images, draws, length] against the `labels` whose `owners` they are."""
         images, draws, _ = samples.shape
         drawn, written, owner = (each.cpu().numpy() for each in (samples.flatten(0, 1), labels, owners))
-        epsilon = _gram_means(trust.words.float().cpu().numpy())
+        epsilon = _gram_means(weights.words.float().cpu().numpy())
         keys, counts = _keys(written), epsilon
-        if trust.guesses is not None:  # Eq. 8
-            keys = np.concatenate([keys, _keys(trust.guesses.cpu().numpy())], axis=-1)
+        if weights.guesses is not None:  # Eq. 8
+            keys = np.concatenate([keys, _keys(weights.guesses.cpu().numpy())], axis=-1)
             counts = np.concatenate([epsilon, 1 - epsilon], axis=-1)
         drawn_keys = _keys(drawn)
         grams = np.unique(np.concatenate([keys.ravel(), drawn_keys.ravel()]))
@@ -85,10 +85,12 @@ class CiderReward:
         similarity = ratio(products.reshape(norms.shape), norms).mean(-1) * np.exp(
             -(gaps**2) / (2 * SIGMA**2)
         )
-        weights = trust.captions.cpu().numpy()
-        totals = np.bincount(candidates.ravel(), (similarity * weights).ravel(), images * draws)
+        of_captions = weights.captions.cpu().numpy()
+        totals = np.bincount(candidates.ravel(), (similarity * of_captions).ravel(), images * draws)
         # An image whose few references are all doubted has little to teach, and keeps a small reward.
-        return 10 * totals.reshape(images, draws) / np.bincount(owner, weights, images).clip(min=1)[:, None]
+        return (
+            10 * totals.reshape(images, draws) / np.bincount(owner, of_captions, images).clip(min=1)[:, None]
+        )
 
     def _vectors(self, keys: np.ndarray, counts: np.ndarray, grams: np.ndarray) -> _Vectors:
         real = np.nonzero(keys)

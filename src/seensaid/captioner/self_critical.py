@@ -11,7 +11,7 @@ from seensaid.captioner.architectures import Architecture
 from seensaid.captioner.decoding import search
 from seensaid.captioner.model import Captioner
 from seensaid.captioner.pairs import Batch, TrainingPairs
-from seensaid.captioner.reward import CiderReward, Trust
+from seensaid.captioner.reward import CiderReward, RewardWeights
 from seensaid.captioner.task import CaptionerTask, References
 from seensaid.captioner.vocabulary import END, PAD
 from seensaid.training import Schedule, Visual, VisualSource
@@ -52,17 +52,17 @@ class SelfCriticalTask(CaptionerTask):
             with torch.no_grad():
                 memory, longest = model.encode(written.visual), self.captioner.max_words
                 found, _ = search(model, memory, beams=BEAMS, max_words=longest, finish_all=True)
-                trust = self.method.trust(model, written, done)
+                weights = self.method.reward_weights(model, written, done)
             torch.clear_autocast_cache()  # Older torch would reuse the weights that it cast with no gradient.
-            rewards = torch.from_numpy(self._rewards(found, written, trust)).float().to(found.device)
+            rewards = torch.from_numpy(self._rewards(found, written, weights)).float().to(found.device)
             surrogate = policy_loss(model, written.visual, found, rewards)
         # The surrogate's own value says nothing, so the curve shows Eq. 2's: minus the mean reward.
         return surrogate - surrogate.detach() - rewards.mean()
 
-    def _rewards(self, found: Tensor, written: Batch, trust: Trust) -> np.ndarray:
-        with_end = self.reward(found, written.labels, written.owners, trust)
-        trust = trust._replace(guesses=None if trust.guesses is None else _without_end(trust.guesses))
-        as_scored = self.reward(_without_end(found), _without_end(written.labels), written.owners, trust)
+    def _rewards(self, found: Tensor, written: Batch, weights: RewardWeights) -> np.ndarray:
+        with_end = self.reward(found, written.labels, written.owners, weights)
+        weights = weights._replace(guesses=None if weights.guesses is None else _without_end(weights.guesses))
+        as_scored = self.reward(_without_end(found), _without_end(written.labels), written.owners, weights)
         return _SHARE_OF_END * with_end + (1 - _SHARE_OF_END) * as_scored
 
 

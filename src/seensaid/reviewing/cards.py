@@ -17,8 +17,8 @@ from seensaid.findings.record import (
     omissions,
     wrong_words,
 )
-from seensaid.reviewing.counts import Fate, fate
-from seensaid.reviewing.pictures import Pictured, is_long
+from seensaid.reviewing.counts import Assessment, assessment_of
+from seensaid.reviewing.pictures import PairWithImage, is_long
 from seensaid.reviewing.tabs import tone
 
 _MOST_WORDS_TO_ADD = 8
@@ -57,9 +57,9 @@ class Addition(TypedDict):
     closing: str
 
 
-class Card(Pictured):
+class Card(PairWithImage):
     language: str | None
-    fate: Fate
+    assessment: Assessment
     badges: list[Badge]
     is_long: bool
     phrases: list[Mark]
@@ -68,7 +68,7 @@ class Card(Pictured):
     """By start. One that cuts a sentence comes before those within it."""
     addition: Addition | None
     facets: list[str]
-    duplicate_of: Pictured | None
+    duplicate_of: PairWithImage | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class CardMaker:
     """Of the histogram."""
     is_tag_list: bool
 
-    def card(self, finding: Finding, pairs: Mapping[str, Pictured]) -> Card:
+    def card(self, finding: Finding, pairs: Mapping[str, PairWithImage]) -> Card:
         """`pairs` holds this pair, and the one that it duplicates if that is in the dataset."""
         issues = [self.issue_types[name] for name in flags(finding) if name in self.issue_types]
         phrases, sentences = _marks(finding)
@@ -88,7 +88,7 @@ class CardMaker:
             caption=finding["caption"],
             picture=pairs[finding["id"]]["picture"],
             language=finding.get("language"),
-            fate=fate(finding),
+            assessment=assessment_of(finding),
             badges=[
                 {"text": each.name.replace("_", " ").capitalize(), "tone": tone(each)} for each in issues
             ],

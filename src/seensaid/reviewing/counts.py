@@ -17,7 +17,7 @@ from seensaid.reviewing.tabs import ALL, Tab, make_tabs
 _CUTS = [hundredths / 100 for hundredths in range(101)]
 
 
-class Fate(TypedDict):
+class Assessment(TypedDict):
     """All that the rule for dropping asks of a pair that has no decision."""
 
     flags: list[str]
@@ -41,8 +41,8 @@ class Totals(TypedDict):
     outcomes: list[Outcome]
 
 
-def fate(finding: Finding) -> Fate:
-    return Fate(flags=flags(finding), match=finding["match"])
+def assessment_of(finding: Finding) -> Assessment:
+    return Assessment(flags=flags(finding), match=finding["match"])
 
 
 class Counts:

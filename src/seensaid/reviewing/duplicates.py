@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TypedDict
 
 from seensaid.findings.record import Finding
-from seensaid.reviewing.counts import Fate, fate
-from seensaid.reviewing.pictures import Pictured
+from seensaid.reviewing.counts import Assessment, assessment_of
+from seensaid.reviewing.pictures import PairWithImage
 
 COPIES_SHOWN = 9
 FIELDS = ("id", "image", "image_hash", "duplicate_of", "match", "issues", "warnings", "width", "height")
@@ -19,7 +19,7 @@ class Member(TypedDict):
     id: str
     copy: int
     """The number of its image within the group. The one that the audit prefers is 0."""
-    fate: Fate
+    assessment: Assessment
     size: str
     """Such as "640×480". Empty where the audit has none."""
 
@@ -27,7 +27,7 @@ class Member(TypedDict):
 class Group(TypedDict):
     members: list[Member]
     """Every pair of every copy, in the dataset's order."""
-    copies: list[Pictured]
+    copies: list[PairWithImage]
     """The first pair of each of the first copies."""
 
 
@@ -54,7 +54,9 @@ def find_groups(
             0 if named is None else copies[original].setdefault(finding["image"], len(copies[original]) + 1)
         )
         size = f"{width}×{finding['height']}" if (width := finding.get("width")) else ""
-        groups[original].append(Member(id=finding["id"], copy=copy, fate=fate(finding), size=size))
+        groups[original].append(
+            Member(id=finding["id"], copy=copy, assessment=assessment_of(finding), size=size)
+        )
     return {original: members for original, members in groups.items() if len(members) <= most_members}
 
 
@@ -65,7 +67,9 @@ def shown_ids(members: Iterable[Member]) -> list[str]:
     return [first[copy] for copy in sorted(first)[:COPIES_SHOWN]]
 
 
-def pictured_groups(groups: Mapping[str, list[Member]], pairs: Mapping[str, Pictured]) -> dict[str, Group]:
+def groups_with_images(
+    groups: Mapping[str, list[Member]], pairs: Mapping[str, PairWithImage]
+) -> dict[str, Group]:
     return {
         original: Group(members=members, copies=[pairs[pair_id] for pair_id in shown_ids(members)])
         for original, members in groups.items()

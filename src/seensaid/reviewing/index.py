@@ -22,7 +22,7 @@ from seensaid.findings.folder import Audit
 from seensaid.findings.record import Finding
 from seensaid.reviewing import search
 from seensaid.reviewing.cards import facets, trimmed
-from seensaid.reviewing.counts import Counts, Fate, Totals, fate
+from seensaid.reviewing.counts import Assessment, Counts, Totals, assessment_of
 from seensaid.reviewing.duplicates import Member, content_of, find_groups
 from seensaid.reviewing.tabs import Ranking, Tab, ranks
 
@@ -82,8 +82,8 @@ class Index:
         column = self._table["finding"]
         return [json.loads(column[int(row)].as_py()) for row in rows]
 
-    def fates(self, mask: np.ndarray) -> list[tuple[str, Fate]]:
-        rows = self._table.select(["id", *Fate.__annotations__]).filter(mask)
+    def assessments(self, mask: np.ndarray) -> list[tuple[str, Assessment]]:
+        rows = self._table.select(["id", *Assessment.__annotations__]).filter(mask)
         return [(row.pop("id"), row) for row in rows.to_pylist()]
 
     def groups(self, originals: Collection[str] | None = None) -> dict[str, list[Member]]:
@@ -135,7 +135,7 @@ def _build(audit: Audit, folder: Path, key: str) -> None:
             "finding": msgspec.json.encode(finding),
             "content": content_of(finding),
             "duplicate_of": finding.get("duplicate_of"),
-            **fate(finding),
+            **assessment_of(finding),
         }
 
     rows = map(row, map(trimmed, audit.findings()))

@@ -31,7 +31,7 @@ class Picture(TypedDict, total=False):
     """Why there is none."""
 
 
-class Pictured(TypedDict):
+class PairWithImage(TypedDict):
     """A pair, and the number by which the page asks for its image."""
 
     id: str
@@ -40,7 +40,7 @@ class Pictured(TypedDict):
     picture: int
 
 
-def find_pairs(dataset: Dataset, ids: Collection[str]) -> dict[str, Pictured]:
+def find_pairs(dataset: Dataset, ids: Collection[str]) -> dict[str, PairWithImage]:
     """Those of the ids that the dataset has. `picture` is the index of the image."""
     wanted = pc.is_in(dataset.pair_ids, pa.array(list(ids), dataset.pair_ids.type))
     positions = np.flatnonzero(wanted)
@@ -52,7 +52,7 @@ def find_pairs(dataset: Dataset, ids: Collection[str]) -> dict[str, Pictured]:
     )
     rows = zip(*(column.to_pylist() for column in columns), indices.tolist(), strict=True)
     return {
-        pair_id: Pictured(id=pair_id, image=image, caption=caption, picture=index)
+        pair_id: PairWithImage(id=pair_id, image=image, caption=caption, picture=index)
         for pair_id, image, caption, index in rows
     }
 

@@ -16,8 +16,8 @@ from seensaid.findings.issues import issue_types
 from seensaid.findings.record import Finding
 from seensaid.reviewing.cards import Card, CardMaker, trimmed
 from seensaid.reviewing.command import clean_command
-from seensaid.reviewing.duplicates import Group, pictured_groups
-from seensaid.reviewing.pictures import Picture, Pictured, find_pairs, is_long, thumbnails
+from seensaid.reviewing.duplicates import Group, groups_with_images
+from seensaid.reviewing.pictures import PairWithImage, Picture, find_pairs, is_long, thumbnails
 from seensaid.reviewing.rendering import PageData, render_page, sampled
 from seensaid.reviewing.shortlist import Shortlist
 from seensaid.reviewing.tabs import SAMPLE, Ranking, ranks
@@ -27,10 +27,10 @@ MAX_BYTES = 22_000_000
 _BYTES_IN_ORDERS = 64  # for each card: its number in the list of each tab that it is in
 
 
-class _Material(NamedTuple):
+class _Inputs(NamedTuple):
     findings: Iterable[Finding]
     """Of the chosen pairs, in the shortlist's order."""
-    pairs: Mapping[str, Pictured]
+    pairs: Mapping[str, PairWithImage]
     pictures: Mapping[int, Picture]
     is_tag_list: bool
     images: Path | None = None
@@ -55,8 +55,8 @@ def render_report(
     indices = sorted({pair["picture"] for pair in pairs.values()})
     made = thumbnails(dataset.read_images(indices), _are_large(indices, pairs))
     pictures = dict(zip(indices, made, strict=True))
-    material = _Material(findings(), pairs, pictures, dataset.is_tag_list, _images_in_working_folder(dataset))
-    return _render(summary, shortlist, folder, material)
+    inputs = _Inputs(findings(), pairs, pictures, dataset.is_tag_list, _images_in_working_folder(dataset))
+    return _render(summary, shortlist, folder, inputs)
 
 
 def report_from(
@@ -77,7 +77,7 @@ def report_from(
     by_image = {finding["image"]: finding for finding in found.values()}
     numbers = {image: number for number, image in enumerate(by_image)}
     pairs = {
-        pair_id: Pictured(
+        pair_id: PairWithImage(
             id=pair_id, image=each["image"], caption=each["caption"], picture=numbers[each["image"]]
         )
         for pair_id, each in found.items()
@@ -85,10 +85,10 @@ def report_from(
     images = read_images(list(by_image.values()))
     pictures = dict(enumerate(thumbnails(images, _are_large(numbers.values(), pairs))))
     chosen = [found[place.id] for place in shortlist.chosen()]
-    return _render(summary, shortlist, folder, _Material(chosen, pairs, pictures, is_tag_list))
+    return _render(summary, shortlist, folder, _Inputs(chosen, pairs, pictures, is_tag_list))
 
 
-def _are_large(pictures: Iterable[int], pairs: Mapping[str, Pictured]) -> list[bool]:
+def _are_large(pictures: Iterable[int], pairs: Mapping[str, PairWithImage]) -> list[bool]:
     large = {pair["picture"] for pair in pairs.values() if is_long(pair["caption"])}
     return [picture in large for picture in pictures]
 
@@ -99,23 +99,21 @@ def _images_in_working_folder(dataset: Dataset) -> Path | None:
     return here if source.image_root == here and source.path.absolute().parent != here else None
 
 
-def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: AnyPath, material: _Material) -> bytes:
+def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: AnyPath, inputs: _Inputs) -> bytes:
     types = issue_types(summary)
     tabs = shortlist.counts.tabs(types)
     source = summary["dataset"].get("source") or {"path": summary["dataset"]["label"]}
-    if material.images:
-        source = {**source, "images": material.images}
+    if inputs.images:
+        source = {**source, "images": inputs.images}
     data = PageData(
         totals=shortlist.counts.totals(types),
         sample=[],
         command=clean_command(source, folder, None),
         embedded={"cards": [], "groups": {}, "pictures": {}, "orders": {tab.name: [] for tab in tabs}},
     )
-    maker = CardMaker(
-        issue_types=types, bins=len(summary["match_histogram"]), is_tag_list=material.is_tag_list
-    )
-    groups = pictured_groups(shortlist.groups, material.pairs)
-    fitting = dict(_fitting(material, groups, maker, room=MAX_BYTES - len(render_page(summary, tabs, data))))
+    maker = CardMaker(issue_types=types, bins=len(summary["match_histogram"]), is_tag_list=inputs.is_tag_list)
+    groups = groups_with_images(shortlist.groups, inputs.pairs)
+    fitting = dict(_fitting(inputs, groups, maker, room=MAX_BYTES - len(render_page(summary, tabs, data))))
 
     shown = [fitting[place.id] for place in sorted(shortlist.chosen()) if place.id in fitting]
     ranking = Ranking()
@@ -123,7 +121,7 @@ def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: AnyPath, m
         ranking.add(ranks(finding))
         data["embedded"]["cards"].append(card)
         data["embedded"]["groups"] |= (group := _group_of(card, groups))
-        data["embedded"]["pictures"] |= {n: material.pictures[n] for n in _pictures_on(card, group)}
+        data["embedded"]["pictures"] |= {n: inputs.pictures[n] for n in _pictures_on(card, group)}
     orders = {name: order.tolist() for name, order in ranking.orders(tabs).items()}
     # Past its first absent pair, the sample would hold only pairs that were chosen for being the worst.
     unbroken = list(takewhile(lambda place: place.id in fitting, shortlist.sampled()))
@@ -134,15 +132,15 @@ def _render(summary: Mapping[str, Any], shortlist: Shortlist, folder: AnyPath, m
 
 
 def _fitting(
-    material: _Material, groups: Mapping[str, Group], maker: CardMaker, room: int
+    inputs: _Inputs, groups: Mapping[str, Group], maker: CardMaker, room: int
 ) -> Iterator[tuple[str, tuple[Finding, Card]]]:
     """The first of the chosen pairs, by id, until they fill the room."""
     counted: set[int] = set()
     groups = dict(groups)
-    for finding in map(trimmed, material.findings):
-        card = maker.card(finding, material.pairs)
+    for finding in map(trimmed, inputs.findings):
+        card = maker.card(finding, inputs.pairs)
         group = {original: groups.pop(original) for original in _group_of(card, groups)}
-        pictures = {number: material.pictures[number] for number in _pictures_on(card, group) - counted}
+        pictures = {number: inputs.pictures[number] for number in _pictures_on(card, group) - counted}
         counted |= pictures.keys()
         room -= len(htmlsafe_json_dumps([card, group, pictures, sampled([finding])])) + _BYTES_IN_ORDERS
         if room < 0:

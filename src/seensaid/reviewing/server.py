@@ -175,8 +175,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return list(session.index.groups().values())
             case "thumbnails":
                 return session.thumbnails(read(type=_Pictures))
-            case "fates":
-                return session.index.fates(session.index.with_ids(read(type=list[str])))
+            case "assessments":
+                return session.index.assessments(session.index.with_ids(read(type=list[str])))
             case "state":
                 return list(session.saved.values())
             case "save":

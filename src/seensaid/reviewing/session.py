@@ -20,8 +20,8 @@ from seensaid.findings.issues import DUPLICATE
 from seensaid.reviewing import search
 from seensaid.reviewing.cards import Card, CardMaker
 from seensaid.reviewing.command import clean_command
-from seensaid.reviewing.counts import Fate
-from seensaid.reviewing.duplicates import Group, pictured_groups, shown_ids
+from seensaid.reviewing.counts import Assessment
+from seensaid.reviewing.duplicates import Group, groups_with_images, shown_ids
 from seensaid.reviewing.index import WORK_FOLDER, Index
 from seensaid.reviewing.locating import Located
 from seensaid.reviewing.pictures import Picture, find_pairs, original, thumbnails
@@ -99,19 +99,19 @@ class Session:
         cards = [self._maker.card(finding, pairs) for finding in findings]
         return Results(
             cards=cards,
-            groups=pictured_groups(groups, pairs),
+            groups=groups_with_images(groups, pairs),
             total=len(places),
             before=before,
             start=start,
             end=end,
         )
 
-    def find_all(self, query: Query) -> list[tuple[str, Fate]]:
+    def find_all(self, query: Query) -> list[tuple[str, Assessment]]:
         """Every pair of the filter, whatever its page."""
         order, places = self._admitted(query)
         mask = np.zeros(len(self.index), bool)
         mask[order[places]] = True
-        return self.index.fates(mask)
+        return self.index.assessments(mask)
 
     def thumbnails(self, pictures: Sequence[tuple[int, bool]]) -> dict[int, Picture]:
         """Each picture's number comes with whether it is shown large."""

@@ -27,7 +27,7 @@ from seensaid.tagger import RobustTagger, build_tagger
 from seensaid.tagger.images import TaggedImages
 from seensaid.tagger.loading import LoadedTagger
 from seensaid.tagger.model import Design, Tagger, TaggerSettings
-from seensaid.tagger.rivals import THINGS
+from seensaid.tagger.negatives import NEGATIVE_NOUNS
 from seensaid.tagger.task import TaggerTask, schedule_of
 from seensaid.tagger.text_side import word_vectors
 from seensaid.tagger.tuning import TunedSource
@@ -55,7 +55,7 @@ def caption_task(
         pooled_width=pooled_width,
         grid_width=grid_width,
         training_images=len(train.features),
-        negatives=len(THINGS)
+        negatives=len(NEGATIVE_NOUNS)
         if is_robust and not tune_trunk and CellReader.supports(encoder.backbone)
         else 0,
     )
@@ -102,7 +102,7 @@ def fit_to_true_labels(
     method = "robust" if settings.method == "robust" else "plain"
     settings = replace(
         settings,
-        negatives=settings.negatives and len(THINGS),
+        negatives=settings.negatives and len(NEGATIVE_NOUNS),
         method=method,
         relevance="image",
         words=len(classes),
@@ -123,7 +123,7 @@ def _untrained(
         tagger.lemmas.copy_(torch.from_numpy(np.unique(lemmas, return_inverse=True)[1]))
         if tagger.text:
             tagger.text.words.copy_(word_vectors(words, sentences, encoder.texts))
-            tagger.text.negatives.copy_(word_vectors(THINGS, (), encoder.texts))
+            tagger.text.negatives.copy_(word_vectors(NEGATIVE_NOUNS, (), encoder.texts))
             encoder.unload()
     return LoadedTagger(tagger, words, encoder)
 

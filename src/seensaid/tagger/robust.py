@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, linear
 
 from seensaid.tagger.images import TaggedImages, Votes
 from seensaid.tagger.model import Logits, Tagger, TaggerSettings
-from seensaid.tagger.text_side import Likeness, TextSide
+from seensaid.tagger.text_side import Similarities, TextSide
 from seensaid.training import Visual
 
 # Without the text side, the guess is the said head's with its odds raised this many times. A common word
@@ -32,7 +32,7 @@ class HeadSettings(NamedTuple):
     """Multiplies the cells' weights, and so their effective learning rate."""
     whole_scale: float
     cell_prior: float
-    """The first weight of a cell's likeness to the word."""
+    """The first weight of a cell's similarity to the word."""
     whole_prior: float
     knows_shares: bool
     """The seen head is taught by the shares. Given them, it would copy their mistakes too."""
@@ -48,7 +48,7 @@ _SEEN = HeadSettings(
 
 class Evidence(NamedTuple):
     standard: Visual
-    likeness: Likeness | None
+    similarities: Similarities | None
 
 
 class Head(nn.Module):
@@ -64,16 +64,16 @@ class Head(nn.Module):
 
     def cell_logits(self, evidence: Evidence) -> Tensor:
         logits = linear(evidence.standard.grid, self._tuning.cell_scale * self.cell).float()
-        if (likeness := evidence.likeness) is None:
+        if (similarities := evidence.similarities) is None:
             return logits
-        prior = likeness.shares if self._tuning.knows_shares else likeness.cells
+        prior = similarities.shares if self._tuning.knows_shares else similarities.cells
         return logits.addcmul(prior, _SCALAR_SCALE * self.priors[0])
 
     def forward(self, evidence: Evidence) -> Tensor:
         cells, sharpness = self.cell_logits(evidence), self._tuning.sharpness
         best = ((sharpness * cells).logsumexp(1) - math.log(cells.shape[1])) / sharpness
         whole = linear(evidence.standard.pooled, self._tuning.whole_scale * self.whole)
-        prior = self.priors[1] * evidence.likeness.whole if evidence.likeness else 0
+        prior = self.priors[1] * evidence.similarities.whole if evidence.similarities else 0
         return best + whole + _SCALAR_SCALE * (self.bias + prior)
 
     def start_at(self, frequency: Tensor, evidence: Evidence) -> None:
@@ -132,6 +132,6 @@ class RobustTagger(Tagger):
     def _guess(self, evidence: Evidence, said: Tensor) -> Tensor:
         """The probability that a word is there, whatever this image's captions say."""
         by_captions = (said + self.leaps).sigmoid()
-        if self.text is None or evidence.likeness is None:
+        if self.text is None or evidence.similarities is None:
             return by_captions
-        return by_captions.lerp(evidence.likeness.presence(), self.text.trust)
+        return by_captions.lerp(evidence.similarities.presence(), self.text.trust)

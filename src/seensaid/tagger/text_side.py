@@ -29,7 +29,7 @@ _PRIOR_IMAGES = 2
 _LEAST_SHARE_OF_A_PHRASE, _LEAST_SHARE_OF_A_WORD = 0.15, 0.1
 
 
-class Likeness(NamedTuple):
+class Similarities(NamedTuple):
     """Cosines with each word, as logits."""
 
     cells: Tensor
@@ -56,13 +56,13 @@ class TextSide(nn.Module):
         """The vectors of everyday nouns."""
         return self.get_buffer(STORED_NEGATIVES)
 
-    def forward(self, visual: Visual) -> Likeness:
+    def forward(self, visual: Visual) -> Similarities:
         centre = self.negatives.mean(0)
         words, negatives = (((each - centre) / TEMPERATURE).T for each in (self.words, self.negatives))
         with mixed_precision(centre.device):
             cells, of_negatives = (visual.grid @ words).float(), (visual.grid @ negatives).float()
         whole = (normalize(visual.pooled, dim=1) @ words).float()
-        return Likeness(cells, cells - of_negatives.logsumexp(2, keepdim=True), whole)
+        return Similarities(cells, cells - of_negatives.logsumexp(2, keepdim=True), whole)
 
     def measure_trust(self, train: TaggedImages) -> None:
         sums = torch.zeros(4, len(self.words), dtype=torch.float64)

@@ -13,7 +13,7 @@ from seensaid.auditing.claims.scorers.similarity import SimilarityScorer
 from seensaid.auditing.claims.table import ClaimTable
 from seensaid.auditing.claims.vocabulary import Vocabulary
 from seensaid.auditing.context import Context
-from seensaid.auditing.matching.mixture import Stretch
+from seensaid.auditing.matching.mixture import Rescaling
 from seensaid.base.errors import InputError
 from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
@@ -42,7 +42,7 @@ def _rows(
     first_pairs = np.unique(dataset.image_index, return_index=True)[1]
     for rows in chunks(len(features)):
         batch = Batch(context, dataset.take(first_pairs[features.images[rows]]), features.take(rows))
-        scorer = SimilarityScorer(batch, vocabulary, Stretch())
+        scorer = SimilarityScorer(batch, vocabulary, Rescaling())
         scorer.score(ClaimTable.of([]))
         seen = probabilities(context.combiner.seen, scorer.logits.evidence()).reshape(len(batch.keys), -1)
         said = np.minimum(seen, scorer.logits.said)

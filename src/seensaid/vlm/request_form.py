@@ -50,7 +50,7 @@ def negotiate(
     try:
         return fullest, send(fullest, True)
     except RejectedError:
-        form, reply = _barest(send, users)
+        form, reply = _minimal(send, users)
     for line in _WANTED:
         for choice in line:
             fuller = replace(form, optional=form.optional | choice)
@@ -62,7 +62,9 @@ def negotiate(
     return form, reply
 
 
-def _barest(send: Callable[[RequestForm, bool], Completion], users: Fields) -> tuple[RequestForm, Completion]:
+def _minimal(
+    send: Callable[[RequestForm, bool], Completion], users: Fields
+) -> tuple[RequestForm, Completion]:
     older, newer = (RequestForm(length_field=name, users=users) for name in LENGTH_FIELDS)
     try:
         return older, send(older, False)

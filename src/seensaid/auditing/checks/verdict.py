@@ -9,14 +9,14 @@ import numpy as np
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.checks.mismatch import MatchState, by_language, pairing_of
-from seensaid.auditing.matching.mixture import Stretch
-from seensaid.auditing.matching.stretch import fit_stretch
-from seensaid.auditing.verdict import CAUSES, Causes, Misfits, fit_shares, verdict_columns
+from seensaid.auditing.matching.mixture import Rescaling
+from seensaid.auditing.matching.rescaling import fit_rescaling
+from seensaid.auditing.verdict import CAUSES, CauseFeatures, Causes, fit_shares, verdict_columns
 
 
 @dataclass(frozen=True, kw_only=True)
 class VerdictState:
-    stretches: dict[str, Stretch] = field(default_factory=dict)
+    rescalings: dict[str, Rescaling] = field(default_factory=dict)
     """By language, for those whose cosines are not on the calibration's scale."""
     shares: list[float] = field(default_factory=lambda: [1 / len(CAUSES)] * len(CAUSES))
 
@@ -28,40 +28,40 @@ class Verdict(Check[VerdictState]):
     def fit(self, sample: Batch) -> VerdictState:
         if "fit" not in sample.columns:
             return VerdictState()
-        stretches = self.stretches(sample)
-        shares = fit_shares(self._logits(stretches, sample), np.nan_to_num(1 - sample.columns["fit"]))
-        return VerdictState(stretches=stretches, shares=shares)
+        rescalings = self.rescalings(sample)
+        shares = fit_shares(self._logits(rescalings, sample), np.nan_to_num(1 - sample.columns["fit"]))
+        return VerdictState(rescalings=rescalings, shares=shares)
 
     def score(self, state: VerdictState, batch: Batch) -> Columns:
         if "fit" not in batch.columns:
             return verdict_columns(None, batch.columns.get("refuted"))
-        misfit = 1 - batch.columns["fit"]
-        if state.stretches or batch.states["mismatch"].is_calibrated:
-            causes = Causes.of(self._logits(state.stretches, batch), misfit, state.shares)
-        else:  # A migrated state does not know this backbone's scale, so a misfit's cause cannot be told.
+        poor_fit = 1 - batch.columns["fit"]
+        if state.rescalings or batch.states["mismatch"].is_calibrated:
+            causes = Causes.of(self._logits(state.rescalings, batch), poor_fit, state.shares)
+        else:  # A migrated state does not know this backbone's scale, so it cannot tell the causes apart.
             causes = Causes(
-                misfit, np.outer([cause == "mismatched" for cause in CAUSES], np.ones(len(batch)))
+                poor_fit, np.outer([cause == "mismatched" for cause in CAUSES], np.ones(len(batch)))
             )
         return verdict_columns(causes, batch.columns.get("refuted"))
 
     @staticmethod
-    def stretches(sample: Batch) -> dict[str, Stretch]:
+    def rescalings(sample: Batch) -> dict[str, Rescaling]:
         matching: MatchState = sample.states["mismatch"]
         fit = sample.columns.get("fit", np.ones(len(sample)))
         return {
-            code: fit_stretch(sample, pairing_of(sample, matching.space).take(pairs), fit[pairs])
+            code: fit_rescaling(sample, pairing_of(sample, matching.space).take(pairs), fit[pairs])
             for code, pairs in by_language(sample, matching.commonest_language).items()
             if code in matching.matchers and not (code == "en" and matching.is_calibrated)
         }
 
     @staticmethod
-    def cosines(stretches: dict[str, Stretch], batch: Batch) -> np.ndarray:
+    def cosines(rescalings: dict[str, Rescaling], batch: Batch) -> np.ndarray:
         cosines = np.array(batch.columns["similarity"], float)
         for code, pairs in by_language(batch, batch.states["mismatch"].commonest_language).items():
-            cosines[pairs] = stretches.get(code, Stretch())(cosines[pairs])
+            cosines[pairs] = rescalings.get(code, Rescaling())(cosines[pairs])
         return cosines
 
-    def _logits(self, stretches: dict[str, Stretch], batch: Batch) -> np.ndarray:
+    def _logits(self, rescalings: dict[str, Rescaling], batch: Batch) -> np.ndarray:
         claims = batch.columns.get("claim_logits", [None] * len(batch))
-        misfits = Misfits.of(batch.columns["fit"], self.cosines(stretches, batch), claims)
-        return misfits.logits(batch.context.combiner)
+        features = CauseFeatures.of(batch.columns["fit"], self.cosines(rescalings, batch), claims)
+        return features.logits(batch.context.combiner)

@@ -14,14 +14,14 @@ from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.checks.mismatch import pairing_of
 from seensaid.auditing.claims.calibration import fit_shift
 from seensaid.auditing.claims.claim import ParsedCaption, Term
-from seensaid.auditing.claims.examination import Examination, logits_by_pair, parsed_captions
 from seensaid.auditing.claims.exemptions import exempt_words
 from seensaid.auditing.claims.findings import finding_columns
 from seensaid.auditing.claims.scorers.chat import ChatScorer
+from seensaid.auditing.claims.scoring import ScoredClaims, logits_by_pair, parsed_captions
 from seensaid.auditing.claims.vocabulary import Vocabulary, common_terms
 from seensaid.auditing.context import Context
-from seensaid.auditing.matching.mixture import Stretch
-from seensaid.auditing.matching.stretch import fit_stretch
+from seensaid.auditing.matching.mixture import Rescaling
+from seensaid.auditing.matching.rescaling import fit_rescaling
 from seensaid.auditing.verdict import refuted_pairs
 from seensaid.findings.record import WRONG_WORD_BELOW
 
@@ -34,7 +34,7 @@ _DOUBTED_SHARE, _RANDOM_SHARE = 0.07, 0.01
 class WordState:
     exempt: list[str] = field(default_factory=list)
     common: list[Term] = field(default_factory=list)
-    stretch: Stretch = field(default_factory=Stretch)
+    rescaling: Rescaling = field(default_factory=Rescaling)
     verified_from: float = 0.0
     """In a large dataset, the doubt above which an image is shown to the verifier."""
     shift: float = 0.0
@@ -53,31 +53,31 @@ class WrongWord(Check[WordState]):
     def fit(self, sample: Batch) -> WordState:
         context, captions = sample.context, parsed_captions(sample)
         state = first_state(sample, captions)
-        examined = sample.memo["examined"] = Examination(
-            sample, captions, state.exempt, state.common, state.stretch
+        scored = sample.memo["claims"] = ScoredClaims(
+            sample, captions, state.exempt, state.common, state.rescaling
         )
-        state = replace(state, verified_from=float(np.quantile(examined.doubts(), 1 - _DOUBTED_SHARE)))
-        _verify(examined, state, sample)
+        state = replace(state, verified_from=float(np.quantile(scored.expected_errors(), 1 - _DOUBTED_SHARE)))
+        _verify(scored, state, sample)
         # The words of another image's caption say nothing of how often this dataset's own are wrong.
         is_verified = context.verifier is not None and not context.verifies_by_doubt
         # EM would take an uncalibrated backbone's own bias for a high rate of errors.
         is_calibrated = is_verified or context.calibration.is_own
-        shift = fit_shift(*examined.logits(), examined.fits(), is_verified) if is_calibrated else 0.0
-        return replace(state, shift=shift, notes=_notes(examined, context))
+        shift = fit_shift(*scored.logits(), scored.fits(), is_verified) if is_calibrated else 0.0
+        return replace(state, shift=shift, notes=_notes(scored, context))
 
     def score(self, state: WordState, batch: Batch) -> Columns:
-        examined: Examination | None = batch.memo.pop("examined", None)
-        if examined is None:
-            examined = Examination(batch, parsed_captions(batch), state.exempt, state.common, state.stretch)
-            _verify(examined, state, batch)
-        table, (logits, priors) = examined.table, examined.logits()
+        scored: ScoredClaims | None = batch.memo.pop("claims", None)
+        if scored is None:
+            scored = ScoredClaims(batch, parsed_captions(batch), state.exempt, state.common, state.rescaling)
+            _verify(scored, state, batch)
+        table, (logits, priors) = scored.table, scored.logits()
         wrong = expit(logits + state.shift)
-        instead = examined.suggestions(1 - wrong < WRONG_WORD_BELOW)
+        instead = scored.suggestions(1 - wrong < WRONG_WORD_BELOW)
         return {
             **finding_columns(table, wrong, instead, batch.context.combiner.independence),
-            "unsaid": examined.unsaid(),
+            "unsaid": scored.unsaid(),
             "refuted": refuted_pairs(table, logits, priors, state.shift),
-            "claim_logits": logits_by_pair(table, logits, examined.is_read()),
+            "claim_logits": logits_by_pair(table, logits, scored.is_read()),
         }
 
     def migrate(self, state: Any, version: int) -> Any:
@@ -87,7 +87,7 @@ class WrongWord(Check[WordState]):
         space = state["space"]
         return {
             "exempt": space["vocabulary"]["exempt"],
-            "stretch": [space["slope"], space["offset"]],
+            "rescaling": [space["slope"], space["offset"]],
             "verified_from": 1.0,
         }
 
@@ -107,10 +107,10 @@ def first_state(sample: Batch, captions: Sequence[ParsedCaption]) -> WordState:
     fit = sample.columns.get("fit", (cosines >= np.quantile(cosines, 0.9)).astype(float))
     words = Vocabulary.of(context.calibration.reference, (), sample.embed).vectors
     unrelated = float(sample.image_vectors.mean(0) @ words.mean(0))
-    return replace(state, stretch=fit_stretch(sample, pairing, fit, unrelated))
+    return replace(state, rescaling=fit_rescaling(sample, pairing, fit, unrelated))
 
 
-def _verify(examined: Examination, state: WordState, batch: Batch) -> None:
+def _verify(scored: ScoredClaims, state: WordState, batch: Batch) -> None:
     context = batch.context
     if context.verifier is None:
         return
@@ -118,21 +118,21 @@ def _verify(examined: Examination, state: WordState, batch: Batch) -> None:
     if context.verifies_by_doubt:
         # By content, so that an image is chosen alike in any batch.
         is_drawn = np.ascontiguousarray(batch.keys).view("<u8")[::2] < _RANDOM_SHARE * 2**64
-        is_shown = (examined.doubts() > state.verified_from) | is_drawn
-    examined.verify(is_shown)
+        is_shown = (scored.expected_errors() > state.verified_from) | is_drawn
+    scored.verify(is_shown)
 
 
-def _notes(examined: Examination, context: Context) -> list[str]:
-    notes, is_chat = [], isinstance(examined.verifier, ChatScorer)
+def _notes(scored: ScoredClaims, context: Context) -> list[str]:
+    notes, is_chat = [], isinstance(scored.verifier, ChatScorer)
     if is_chat:
         notes.append(f"Claims were judged by {context.options.verifier}, whose answers are not calibrated.")
     elif context.has_text and not context.calibration.is_own:
         notes.append(
             "The word checks are not calibrated for this backbone, and borrow the default one's weights."
         )
-    if not examined.evidence:
+    if not scored.evidence:
         notes.append("No word was checked: that needs a backbone with a text side, or a verifier.")
-    if examined.is_written.any() and not is_chat:
+    if scored.is_written.any() and not is_chat:
         notes.append(
             "Claims about charts, tables and pages of text were not checked. "
             "For those, name a chat model that can read them with --verifier."

@@ -45,7 +45,7 @@ class Combiner:
     """The logit that a thing is there, with no caption to go by."""
     listed_from: float
     """The probability from which a thing is listed as unsaid."""
-    misfits: dict[str, list[Regression]]
+    causes: dict[str, list[Regression]]
     """The logit of each of `verdict.CAUSES`, by whether a pair has checked claims."""
 
     def wrong_logits(self, table: ClaimTable, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:

@@ -63,7 +63,7 @@ class CosineScale(NamedTuple):
     unrelated: Gaussian
 
 
-class Stretch(NamedTuple):
+class Rescaling(NamedTuple):
     """Moves a backbone's cosines to where the default backbone's lie, on which the calibration was fitted."""
 
     slope: float = 1.0

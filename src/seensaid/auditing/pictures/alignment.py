@@ -122,8 +122,8 @@ def _compare(first: _Series, second: _Series, stages: tuple[_Stage, ...] = _STAG
         for _ in range(stage.steps):
             margins = _improved(one, other, margins, stage)
         a, b = _overlap(one, other, margins, stage.smoothing, stage.points)
-        hopeful = _root_mean_square(_standard(a) - _standard(b)) <= stage.most_mean_difference
-        rows, margins, a, b = rows[hopeful], margins[hopeful], a[hopeful], b[hopeful]
+        is_close = _root_mean_square(_standard(a) - _standard(b)) <= stage.most_mean_difference
+        rows, margins, a, b = rows[is_close], margins[is_close], a[is_close], b[is_close]
     mean = _root_mean_square(a - b) / ((a + b).std(axis=_EACH) / 2 + 1e-3)
     worst, pattern = np.abs(a - b).max(axis=_EACH), _pattern_difference(a, b)
     a, b = _overlap(first.chroma[rows], second.chroma[rows], margins, _FOR_CHROMA, CHROMA_SIDE)

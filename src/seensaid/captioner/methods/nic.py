@@ -17,7 +17,7 @@ from seensaid.captioner.methods.contrast import contrast_scores
 from seensaid.captioner.methods.plain import Plain, label_losses
 from seensaid.captioner.methods.rollouts import entropy, rollout_scores
 from seensaid.captioner.pairs import Batch
-from seensaid.captioner.reward import Trust
+from seensaid.captioner.reward import RewardWeights
 from seensaid.captioner.vocabulary import END, PAD
 
 ABLATIONS = ("no-epsilon1", "no-epsilon2", "no-h")
@@ -60,13 +60,13 @@ class Nic(Plain):
             )
         return (epsilon * losses + (1 - epsilon) * own_term).mean()
 
-    def trust(self, model: Decoder, batch: Batch, done: float) -> Trust:
+    def reward_weights(self, model: Decoder, batch: Batch, done: float) -> RewardWeights:
         """Eq. 8: where a word is doubted, the teacher-forced prediction stands in for it."""
         logits = self._predict(model, batch)
         self._losses.append(label_losses(model, batch, logits).mean())
         guesses = torch.full_like(batch.labels, PAD)
         guesses[batch.real] = END + logits[:, END:].argmax(-1)
-        return Trust(self.reliabilities(model, batch, done), batch.weights.amax(1), guesses)
+        return RewardWeights(self.reliabilities(model, batch, done), batch.weights.amax(1), guesses)
 
     def reliabilities(self, model: Decoder, batch: Batch, done: float) -> Tensor:
         """ε of Eq. 6 for each label. The bounded form falls from 1 to the word's score."""

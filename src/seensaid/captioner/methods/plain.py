@@ -10,14 +10,14 @@ from torch import Tensor, nn
 
 from seensaid.captioner.architectures import Decoder
 from seensaid.captioner.pairs import Batch
-from seensaid.captioner.reward import Trust
+from seensaid.captioner.reward import RewardWeights
 
 
 class Plain(nn.Module):
     """Every method derives from this one. A method's parameters and buffers go into the checkpoint."""
 
     weighs_pairs = False
-    """Whether the trust layer chooses and weighs the training pairs."""
+    """Whether an audit chooses and weighs the training pairs."""
 
     def __init__(self, model: Decoder, options: Collection[str] = ()) -> None:
         super().__init__()
@@ -27,10 +27,10 @@ class Plain(nn.Module):
         losses = label_losses(model, batch, batch.logits(model))
         return (weights * losses).sum() / weights.sum().clamp(min=1)
 
-    def trust(self, model: Decoder, batch: Batch, done: float) -> Trust:
+    def reward_weights(self, model: Decoder, batch: Batch, done: float) -> RewardWeights:
         """For the second stage's reward. A caption's own weight is that of its most trusted label."""
         captions = batch.weights.amax(1)
-        return Trust(batch.weights / captions[:, None].clamp(min=1e-6), captions)
+        return RewardWeights(batch.weights / captions[:, None].clamp(min=1e-6), captions)
 
     def end_epoch(self) -> None:
         """A method keeps nothing past this call but its parameters and buffers."""

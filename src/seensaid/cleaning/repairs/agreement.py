@@ -58,12 +58,12 @@ def with_articles_and_capital(before: Text, edits: list[Edit]) -> Text:
         before.string[found.start() :].lower()[: len(found[0]) + 4]
         for found in _ARTICLE.finditer(before.string)
     }
-    mends: list[Edit] = []
+    article_edits: list[Edit] = []
     for found in _ARTICLE.finditer(text.string):
         if text.string[found.start() :].lower()[: len(found[0]) + 4] not in old_pairs:
             article = found[1][0] + ENGLISH.indefinite_article(text.string[found.end() :])[1:]
-            mends.append((*found.span(1), article.upper() if text.string.isupper() else article))
-    text = text.edited(mends)
+            article_edits.append((*found.span(1), article.upper() if text.string.isupper() else article))
+    text = text.edited(article_edits)
     if before.string[:1].isupper() and text.string[:1].islower():
         return text.edited([(0, 1, capitalised(text.string[0]))])
     return text

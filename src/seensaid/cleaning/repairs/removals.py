@@ -235,14 +235,14 @@ def _from(sentence: Sentence, opener: int, last: int, end: int) -> list[Edit] | 
         if action is not None:
             is_plain = sentence[action - 1].is_noun and sentence[opener].pos == "ADP" and not is_set_off
             return [sentence.removal(opener, action - 1)] if is_plain else None
-    closes_aside = is_set_off and sentence[end].word == "," and sentence.is_finite(end + 1)
-    if sentence[end].word == "," and not closes_aside and sentence[end + 1].pos != "CONJ":
+    ends_parenthetical = is_set_off and sentence[end].word == "," and sentence.is_finite(end + 1)
+    if sentence[end].word == "," and not ends_parenthetical and sentence[end + 1].pos != "CONJ":
         # What follows the comma may tell more of what is removed, so it goes too, but for a main clause.
         if not has_verb_before and sentence.finite_verbs(end):
             return None
         while sentence[end].word == ",":
             end = sentence.clause_end(end + 1)
-    return [sentence.removal(opener - is_set_off, end - (not closes_aside))]
+    return [sentence.removal(opener - is_set_off, end - (not ends_parenthetical))]
 
 
 def _continues_list(sentence: Sentence, comma: int) -> bool:

@@ -98,9 +98,9 @@ def _is_description(chat: Conversation, answer: int, leading: list[int], *, is_f
 def _without_exchanges(chat: Conversation, topic: Topic, answers: list[int]) -> set[int]:
     exchanges = chat.exchanges(topic)
     gone = {number for answer in answers for number in (answer, *exchanges[answer])}
-    heir = next((n for n in topic.turns if n not in gone and chat.turns[n].role == "user"), None)
-    if heir is None:  # several answers followed one prompt, which they still need
+    next_prompt = next((n for n in topic.turns if n not in gone and chat.turns[n].role == "user"), None)
+    if next_prompt is None:  # several answers followed one prompt, which they still need
         return set(answers)
     for number in sorted(gone):
-        chat.turns[heir].take_images_of(chat.turns[number])
+        chat.turns[next_prompt].take_images_of(chat.turns[number])
     return gone

@@ -6,7 +6,7 @@ class GroupCard extends Card {
   constructor(pair, parts, { members, copies }) {
     super("group-card", pair, parts);
     this.#members = members;
-    this.#hasHeldOut = members.some(({ fate }) => fate.flags.includes("split_leak"));
+    this.#hasHeldOut = members.some(({ assessment }) => assessment.flags.includes("split_leak"));
     this.node.dataset.copies = Math.min(copies.length, 3);
     const byCopy = Map.groupBy(members, ({ copy }) => copy);
     copies.forEach((copy, number) => this.#drawCopy(copy, number, byCopy.get(number)));
@@ -51,8 +51,8 @@ class GroupCard extends Card {
     const node = fromTemplate("copy");
     node.prepend(this.addFigure(pair));
     this.part(".figures").append(node);
-    const [{ fate, size }] = members;
-    const match = fate.match !== null && `match ${percent(fate.match)}`;
+    const [{ assessment, size }] = members;
+    const match = assessment.match !== null && `match ${percent(assessment.match)}`;
     const about = [size, match, members.length > 1 && count(members.length, "pair")];
     node.querySelector(".match").textContent = about.filter(Boolean).join(", ");
     node.querySelector(".caption").textContent = this.state.decision(pair.id)?.caption ?? pair.caption;
@@ -65,7 +65,7 @@ class GroupCard extends Card {
 
   /** Keeping a copy does not save a pair that `clean` drops for another reason, if the copy has a sound one. */
   #decide(verb, isKept) {
-    const isSound = ({ fate }) => !this.rule.dropsUndecided(fate, { asDuplicate: false });
+    const isSound = ({ assessment }) => !this.rule.dropsUndecided(assessment, { asDuplicate: false });
     const withSound = new Set(this.#members.filter((member) => isKept(member.copy) && isSound(member)).map(({ copy }) => copy));
     const decisions = this.#members.map((member) => {
       const { id, copy } = member;

@@ -75,8 +75,8 @@ class CleanPanel {
 async function forecastOf({ data, state, rule, pairs }, cut = state.cut) {
   const ids = [...state.decisions.keys()];
   const dropsDuplicates = state.drop.includes(DUPLICATE);
-  const [fates, groups] = await Promise.all([pairs.fates(ids), dropsDuplicates ? pairs.groups() : []]);
-  const decided = ids.map((id) => ({ id, fate: fates.get(id) })).filter(({ fate }) => fate);
+  const [assessments, groups] = await Promise.all([pairs.assessments(ids), dropsDuplicates ? pairs.groups() : []]);
+  const decided = ids.map((id) => ({ id, assessment: assessments.get(id) })).filter(({ assessment }) => assessment);
   const duplicates = groups.flat().filter(({ copy }) => copy > 0).length;
   return {
     dropped: rule.countDropped(decided, groups, cut),

@@ -80,8 +80,8 @@ class PairCard extends Card {
     const stays = staying ? staying.some(({ id }) => id === this.id) : !this.rule.drops(pair);
     this.part(".outcome").textContent = decision ? "" : stays ? "clean keeps it" : "clean drops it";
     if (!pair.duplicate_of) return;
-    const fate = !staying ? "" : staying.some(({ copy }) => copy === 0) ? ", which stays" : ", which is dropped";
-    this.part("figure + figure figcaption").textContent = `Pair ${pair.duplicate_of.id}${fate}`;
+    const outcome = !staying ? "" : staying.some(({ copy }) => copy === 0) ? ", which stays" : ", which is dropped";
+    this.part("figure + figure figcaption").textContent = `Pair ${pair.duplicate_of.id}${outcome}`;
   }
 
   #decide(verb, decision) {
@@ -99,7 +99,7 @@ class PairCard extends Card {
   }
 
   #drawPair() {
-    const { id, image, language, fate, badges, phrases, sentences, duplicate_of: twin } = this.pair;
+    const { id, image, language, assessment, badges, phrases, sentences, duplicate_of: twin } = this.pair;
     this.addFigure(this.pair);
     if (twin) {
       this.addFigure(twin);
@@ -108,7 +108,7 @@ class PairCard extends Card {
     this.part(".badges").prepend(
       ...badges.map(({ text, tone }) => element("span", { className: `badge ${tone}` }, text)),
     );
-    this.part(".match").textContent = fate.match === null ? "match not judged" : `match ${percent(fate.match)}`;
+    this.part(".match").textContent = assessment.match === null ? "match not judged" : `match ${percent(assessment.match)}`;
     Object.assign(this.part(".name"), { textContent: `${id} · ${image}`, title: image });
     Object.assign(this.part(".language"), { textContent: language ?? "", hidden: !language });
     if (language) this.part(".caption").lang = language;

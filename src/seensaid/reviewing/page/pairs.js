@@ -3,7 +3,7 @@
 //   findAll(query)        a promise of the ids of all pairs that the filter admits
 //   thumbnails(pictures)  takes [number, whether it is shown large]; a promise of {number: {thumbnail or fault}}
 //   original(number)      the address of the full image, or null
-//   fates(ids)            a promise of a Map to each pair's flags and match
+//   assessments(ids)            a promise of a Map to each pair's flags and match
 //   groups()              a promise of the members of each group of duplicates that it has
 //   absent(tab)           how many of a tab's pairs it does not have
 
@@ -46,9 +46,9 @@ class EmbeddedPairs {
     return null;
   }
 
-  async fates() {
+  async assessments() {
     const pairs = [...this.#data.embedded.cards, ...(await this.groups()).flat()];
-    return new Map(pairs.map(({ id, fate }) => [id, fate]));
+    return new Map(pairs.map(({ id, assessment }) => [id, assessment]));
   }
 
   async groups() {
@@ -82,7 +82,7 @@ class EmbeddedPairs {
 class ServedPairs {
   #server;
   #store;
-  #fates = new Map();
+  #assessments = new Map();
   #groups;
 
   constructor(server, store) {
@@ -94,14 +94,14 @@ class ServedPairs {
     await this.#store.settled(); // the server filters by the decisions that it has
     const results = await this.#server.ask("pairs", query);
     const members = Object.values(results.groups).flatMap((group) => group.members);
-    for (const { id, fate } of [...results.cards, ...members]) this.#fates.set(id, fate);
+    for (const { id, assessment } of [...results.cards, ...members]) this.#assessments.set(id, assessment);
     return results;
   }
 
   async findAll(query) {
     await this.#store.settled();
     const found = await this.#server.ask("all-pairs", query);
-    for (const [id, fate] of found) this.#fates.set(id, fate);
+    for (const [id, assessment] of found) this.#assessments.set(id, assessment);
     return found.map(([id]) => id);
   }
 
@@ -113,11 +113,11 @@ class ServedPairs {
     return this.#server.address(`/images/${number}`);
   }
 
-  async fates(ids) {
-    const unknown = ids.filter((id) => !this.#fates.has(id));
-    const found = new Map(unknown.length ? await this.#server.ask("fates", unknown) : []);
-    for (const id of unknown) this.#fates.set(id, found.get(id));
-    return this.#fates;
+  async assessments(ids) {
+    const unknown = ids.filter((id) => !this.#assessments.has(id));
+    const found = new Map(unknown.length ? await this.#server.ask("assessments", unknown) : []);
+    for (const id of unknown) this.#assessments.set(id, found.get(id));
+    return this.#assessments;
   }
 
   async groups() {

@@ -2,7 +2,7 @@ const DUPLICATE = "duplicate";
 
 /**
  * What `clean` will do as the review stands. The rule in findings/rule.py has judged each set of flags that
- * occurs, in `outcomes`. This adds the reviewer's cut, flags and decisions. A fate is {flags, match}.
+ * occurs, in `outcomes`. This adds the reviewer's cut, flags and decisions. An assessment is {flags, match}.
  */
 class Rule {
   #state;
@@ -20,10 +20,10 @@ class Rule {
     return isChosen || (cut === null ? dropped : dropped_at_any_cut || (match !== null && match < cut));
   }
 
-  drops({ id, fate }, options) {
+  drops({ id, assessment }, options) {
     const decision = this.#state.decision(id);
     // A file that was written by hand may erase a caption.
-    return decision ? decision.action === "drop" || decision.caption?.trim() === "" : this.dropsUndecided(fate, options);
+    return decision ? decision.action === "drop" || decision.caption?.trim() === "" : this.dropsUndecided(assessment, options);
   }
 
   /** The members of a group of duplicates that stay. If the preferred copy goes, another takes its place. */
@@ -33,14 +33,14 @@ class Rule {
     return sound.filter((member) => member.copy === preferred.copy || !this.drops(member, { cut }));
   }
 
-  /** Of all pairs. `decided` lists {id, fate}, and `groups` the members of each group of duplicates. */
+  /** Of all pairs. `decided` lists {id, assessment}, and `groups` the members of each group of duplicates. */
   countDropped(decided, groups, cut = this.#state.cut) {
     let dropped = 0;
     for (const { flags, pairs, under_cut } of this.#outcomes.values()) {
       if (this.dropsUndecided({ flags, match: null }, { cut })) dropped += pairs;
       else if (cut !== null) dropped += under_cut[Math.round(100 * cut)];
     }
-    for (const pair of decided) dropped += this.drops(pair, { cut }) - this.dropsUndecided(pair.fate, { cut });
+    for (const pair of decided) dropped += this.drops(pair, { cut }) - this.dropsUndecided(pair.assessment, { cut });
     for (const members of groups) {
       dropped -= this.staying(members, { cut }).filter((member) => this.drops(member, { cut })).length;
     }

@@ -39,7 +39,7 @@ class SampleCard extends PairCard {
   /** A right caption is no reason to keep a leak, and a flawed one is left for `clean` to repair. */
   #decisionFor(answer) {
     if (answer === "mismatched") return withAction(this.decision, "drop");
-    const hasOtherReason = this.rule.dropsUndecided(this.pair.fate, { cut: 0 });
+    const hasOtherReason = this.rule.dropsUndecided(this.pair.assessment, { cut: 0 });
     if (answer === "right" && !hasOtherReason) return withAction(this.decision, "keep");
     if (!this.state.answers.has(this.id)) return this.decision;
     return hasCaption(this.decision) ? withAction(this.decision, "keep") : null;

@@ -15,7 +15,7 @@ from seensaid.auditing.claims.head import MentionHead
 from seensaid.auditing.claims.reference import TEMPERATURE
 from seensaid.auditing.claims.table import ClaimTable, Evidence
 from seensaid.auditing.claims.vocabulary import Vocabulary
-from seensaid.auditing.matching.mixture import Stretch
+from seensaid.auditing.matching.mixture import Rescaling
 from seensaid.base.devices import mixed_precision
 from seensaid.base.progress import progress
 from seensaid.features.search import chunks, unit
@@ -24,7 +24,7 @@ _OF_WORDS = ("whole", "cell", "mention", "whole contrast", "mention contrast")
 """The fields of `WordLogits`, then two of them as log odds against the terms that the claim's excludes."""
 _IMAGES_PER_STEP = 32
 # How far a word's likeness to the claim's own counts for it as a replacement, in logits.
-_PULL_OF_SIMILAR_WORDS = 6.0
+_SIMILARITY_WEIGHT = 6.0
 
 
 class WordLogits(NamedTuple):
@@ -60,11 +60,11 @@ class WordLogits(NamedTuple):
 
 
 class SimilarityScorer:
-    def __init__(self, batch: Batch, vocabulary: Vocabulary, stretch: Stretch) -> None:
-        self._batch, self.vocabulary, self._stretch = batch, vocabulary, stretch
+    def __init__(self, batch: Batch, vocabulary: Vocabulary, rescaling: Rescaling) -> None:
+        self._batch, self.vocabulary, self._rescaling = batch, vocabulary, rescaling
         self._device, reference = batch.context.encoder.device, batch.context.calibration.reference
         self._head = MentionHead.of(reference.head).to(self._device) if reference.head else None
-        self._is_familiar = reference.was_trained_on(batch.keys)
+        self._in_training_set = reference.was_trained_on(batch.keys)
         self._nouns = np.flatnonzero([term.is_noun for term in vocabulary.terms[: vocabulary.references]])
         self.logits = WordLogits(*np.zeros((3, len(batch.keys), len(vocabulary.terms)), np.float32))
         """Of the vocabulary in each image, once `score` has run."""
@@ -89,17 +89,17 @@ class SimilarityScorer:
                 self.vocabulary.relations.of([terms[each] for each in used], vectors[used]),
                 rows[some],
             )
-            pulls = np.where(related.excluded, _PULL_OF_SIMILAR_WORDS * related.similarity, -np.inf)[inverse]
-            here, pulls = here[np.isfinite(pulls).any(1)], pulls[np.isfinite(pulls).any(1)]
+            biases = np.where(related.excluded, _SIMILARITY_WEIGHT * related.similarity, -np.inf)[inverse]
+            here, biases = here[np.isfinite(biases).any(1)], biases[np.isfinite(biases).any(1)]
             others = WordLogits(*(each[images[here]] for each in self.logits))
-            values[3, here] = values[0, here] - logsumexp(others.whole + pulls, axis=1)
-            values[4, here] = values[2, here] - logsumexp(others.mention + pulls, axis=1)
-            self.replacements[here] = (others.best + pulls).argmax(1)
+            values[3, here] = values[0, here] - logsumexp(others.whole + biases, axis=1)
+            values[4, here] = values[2, here] - logsumexp(others.mention + biases, axis=1)
+            self.replacements[here] = (others.best + biases).argmax(1)
         cosines = self._sentence_cosines(table)
         # Other languages' cosines lie on scales of their own.
         is_english = np.array([caption.is_english for caption in table.captions], bool)[table.pairs]
         return dict(zip(_OF_WORDS, values, strict=True)) | {
-            "sentence cosine": np.where(is_english, self._stretch(cosines) / TEMPERATURE, np.nan),
+            "sentence cosine": np.where(is_english, self._rescaling(cosines) / TEMPERATURE, np.nan),
             "similarity": np.where(is_english | ~table.is_of("statement"), 0, np.nan),
             "head": np.where(np.isnan(self.logits.mention[images, 0]), np.nan, 0),
         }
@@ -139,7 +139,7 @@ class SimilarityScorer:
 
     def _logits_in(self, images: np.ndarray, vectors: np.ndarray) -> WordLogits:
         pooled = self._batch.image_vectors[images]
-        whole = self._stretch(pooled @ vectors.T) / TEMPERATURE
+        whole = self._rescaling(pooled @ vectors.T) / TEMPERATURE
         whole -= logsumexp(whole[:, self._nouns], axis=1, keepdims=True)
         if self._head is None or (cells := self._batch.cells(images)) is None:
             return WordLogits(whole, whole * np.nan, whole * np.nan)
@@ -148,7 +148,7 @@ class SimilarityScorer:
         mention, _ = self._head(
             torch.from_numpy(pooled).to(self._device), self._head.cell_logits(cells, queries), queries
         )
-        mention = np.where(self._is_familiar[images, None], np.nan, mention.cpu().numpy())
+        mention = np.where(self._in_training_set[images, None], np.nan, mention.cpu().numpy())
         return WordLogits(whole, self._best_cells(cells, words).cpu().numpy(), mention)
 
     def _best_cells(self, cells: Tensor, words: Tensor) -> Tensor:

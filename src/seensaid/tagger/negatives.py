@@ -1,9 +1,9 @@
-"""Everyday things that compete with the robust tagger's words for each grid cell.
+"""The negatives in the robust tagger's softmax over each grid cell: nouns for everyday things.
 
 They make a word's share of a cell mean the same in any vocabulary. Its constants were chosen with them.
 """
 
-THINGS = """
+NEGATIVE_NOUNS = """
 person man woman child baby crowd face hair hand arm leg foot
 dog cat horse cow sheep goat pig deer bear elephant giraffe
 zebra lion monkey rabbit squirrel bird duck chicken

@@ -21,7 +21,7 @@ from seensaid.auditing.claims.suggestions import replaced_claims, suggestion
 from seensaid.auditing.claims.table import ClaimTable, Evidence
 from seensaid.auditing.claims.translation import translated_captions
 from seensaid.auditing.claims.vocabulary import Vocabulary
-from seensaid.auditing.matching.mixture import Stretch
+from seensaid.auditing.matching.mixture import Rescaling
 from seensaid.findings.record import Unsaid
 from seensaid.vlm.vqa import VqaModel
 
@@ -46,7 +46,7 @@ def logits_by_pair(table: ClaimTable, logits: np.ndarray, is_read: np.ndarray) -
     return [own[~np.isnan(own)] if read else None for own, read in zip(parts, is_read, strict=True)]
 
 
-class Examination:
+class ScoredClaims:
     """The backbone looks first, since what it doubts and what it sees unsaid go to the verifier too."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Examination:
         captions: Sequence[ParsedCaption],
         exempt: Collection[str],
         common: Sequence[Term],
-        stretch: Stretch,
+        rescaling: Rescaling,
     ) -> None:
         context, self._batch, self.table = batch.context, batch, ClaimTable.of(captions, set(exempt))
         self.images, self.is_written = batch.images[self.table.pairs], is_written(batch)
@@ -67,7 +67,9 @@ class Examination:
         self._is_scored = np.full(len(batch.keys), context.has_text)
         if context.has_text:
             reference = context.calibration.reference
-            self.similarity = SimilarityScorer(batch, Vocabulary.of(reference, common, batch.embed), stretch)
+            self.similarity = SimilarityScorer(
+                batch, Vocabulary.of(reference, common, batch.embed), rescaling
+            )
             self.evidence = self.similarity.score(self.table)
             for source in ("similarity", "head"):
                 self.evidence[source][self.is_written[self.images]] = np.nan
@@ -84,7 +86,7 @@ class Examination:
         fit = self._batch.columns.get("fit", np.ones(len(self._batch)))
         return np.nan_to_num(fit, nan=1.0)[self.table.pairs]
 
-    def doubts(self) -> np.ndarray:
+    def expected_errors(self) -> np.ndarray:
         """For each image, how many of its claims the backbone expects to be wrong.
 
         A caption that is surely another image's counts little, as the verifier would change nothing.
