@@ -8,8 +8,10 @@ from tiny import read_lines
 
 import seensaid
 from seensaid import InputError
+from seensaid.captioner.methods import nic
 from seensaid.captioner.task import CaptionerTask
 from seensaid.features import regions
+from seensaid.training.tensors import read_tensors, write_tensors
 
 BRIEF = {"size": "tiny", "epochs": 1, "batch_size": 8}
 
@@ -56,10 +58,8 @@ def test_the_second_stage_raises_the_reward_of_a_half_trained_model(rooms, backb
     assert described(second)["training"]["schedule"]["seed"] == 1
 
 
-def test_a_stopped_run_with_a_teacher_and_a_language_model_resumes_exactly(
-    rooms, backbone, tmp_path, monkeypatch
-):
-    settings = {"arch": "rstnet", "method": "nic", "nic_options": ["teacher", "adapt", "no-epsilon2"]}
+def test_a_stopped_run_of_nic_with_a_language_model_resumes_exactly(rooms, backbone, tmp_path, monkeypatch):
+    settings = {"arch": "rstnet", "method": "nic", "nic_options": ["adapt", "no-epsilon2"]}
     settings |= BRIEF | {"epochs": 2, "backbone": backbone, "grid": 2}
     whole = seensaid.train_captioner(rooms, tmp_path / "whole", **settings)
 
@@ -76,10 +76,33 @@ def test_a_stopped_run_with_a_teacher_and_a_language_model_resumes_exactly(
     )
 
 
+def test_a_model_or_checkpoint_of_the_removed_teacher_option_opens(rooms, backbone, tmp_path, monkeypatch):
+    settings = BRIEF | {"method": "nic", "epochs": 2, "backbone": backbone, "grid": 2}
+    checkpoint = tmp_path / "stopped" / "checkpoint.safetensors"
+
+    def stop_in_the_second_epoch(task):
+        if checkpoint.exists():
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(nic, "OPTIONS", (*nic.OPTIONS, "teacher"))
+        whole = seensaid.train_captioner(rooms, tmp_path / "whole", nic_options=["teacher"], **settings)
+        patch.setattr(CaptionerTask, "validate", stop_in_the_second_epoch)
+        with pytest.raises(KeyboardInterrupt):
+            seensaid.train_captioner(rooms, checkpoint.parent, nic_options=["teacher"], **settings)
+    tensors, header = read_tensors(checkpoint)
+    added = {f"task/method.{name}": torch.ones(()) for name in ("steps", "teacher.output.bias")}
+    write_tensors(checkpoint, {name: each.clone() for name, each in tensors.items()} | added, header)
+
+    resumed = seensaid.train_captioner(rooms, checkpoint.parent, **settings)
+    assert described(resumed)["training"]["history"][0] == header["history"][0]
+    assert list(seensaid.caption(whole, rooms)) == list(seensaid.caption(resumed, rooms))
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--nic-option", "teacher"], "Add --method nic"),
+        (["--nic-option", "adapt"], "Add --method nic"),
         (["--method", "nic", "--nic-option", "no-epsilon"], "Choose one of: no-epsilon1"),
         (["--method", "nic", "--nic-option", "no-epsilon1", "--nic-option", "no-epsilon2"], "needs ε1 or ε2"),
         (["--detector", "elsewhere"], "no use for --detector"),

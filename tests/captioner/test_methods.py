@@ -1,5 +1,3 @@
-from copy import deepcopy
-
 import numpy as np
 import pytest
 import torch
@@ -124,25 +122,19 @@ def test_c_and_tau_adapt_only_when_asked(network, batch):
         assert torch.equal(before, method.reliabilities(network, batch, 0.2)) == (not options)
 
 
-@pytest.mark.parametrize("options", [(), ("teacher",)])
-def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source, batch, options):
+def test_the_loss_and_its_gradient_equal_equation_7_written_out(network, source, batch):
     def predictions(model):
         return torch.stack(
             [predict(model, source, n, c[:w]) for n, c in enumerate(CAPTIONS) for w in range(len(c))]
         )
 
-    method, teacher = nic.Nic(network, options), deepcopy(network)
-    method.loss(network, batch, 0.7)
-    with torch.no_grad():
-        shift = torch.randn(12)
-        network.output.bias += shift
-        teacher.output.bias += shift / 2 if options else shift
+    method = nic.Nic(network)
     h = nic.convergence(0.7, nic.EARLY)
     epsilon = h + (1 - h) * torch.tensor(np.mean(literal_contrasts(network, source), 0)).float()[:, None]
     labels = (
         one_hot(batch.labels[batch.real], 12) * (1 - network.label_smoothing) + network.label_smoothing / 12
     )
-    pseudo_labels = epsilon * labels + (1 - epsilon) * predictions(teacher).exp().detach()
+    pseudo_labels = epsilon * labels + (1 - epsilon) * predictions(network).exp().detach()
     literal = -(pseudo_labels * predictions(network)).sum(-1).mean()
     ours = method.loss(network, batch, 0.7)
     assert ours.item() == pytest.approx(literal.item(), abs=1e-4)

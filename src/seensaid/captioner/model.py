@@ -45,7 +45,11 @@ class Captioner:
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any], words: list[str]) -> Captioner:
-        settings, shape = CaptionerSettings(**stored["model"]), Shape(**stored["shape"])
+        options = [each for each in stored["model"].get("nic_options", ()) if each != nic.REMOVED_OPTION]
+        settings, shape = (
+            CaptionerSettings(**stored["model"] | {"nic_options": options}),
+            Shape(**stored["shape"]),
+        )
         return cls(settings, shape, Vocabulary(words, stored.get("segmented", False)), stored["max_words"])
 
     @torch.no_grad()

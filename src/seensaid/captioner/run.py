@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 
@@ -62,8 +62,8 @@ class CaptionerRun:
         data += self.reviewed.fingerprint() if self.reviewed else ""
         kind = self_critical.SelfCriticalTask if self.first_stage else CaptionerTask
 
-        def checkpoint_of(settings: CaptionerSettings) -> Checkpoint:
-            return folder.checkpoint(self._saved(captioner, settings), self.schedule, data)
+        def checkpoint_of(nic_options: Sequence[str]) -> Checkpoint:
+            return folder.checkpoint(self._saved(captioner, nic_options), self.schedule, data)
 
         def first_loss_of(settings: CaptionerSettings) -> float:
             copy = deepcopy(captioner)
@@ -76,16 +76,17 @@ class CaptionerRun:
         )
         training = kind(captioner, source, pairs, references)
         training.watch = self.watch
-        saved = self._saved(captioner, captioner.settings)
+        saved = self._saved(captioner, captioner.settings.nic_options)
         tagger = self.inputs.tagger.folder if self.inputs.tagger else None
         folder.train(training, self.schedule, saved, data=data, overwrite=overwrite, tagger=tagger)
 
-    def _saved(self, captioner: Captioner, settings: CaptionerSettings) -> SavedModel:
+    def _saved(self, captioner: Captioner, nic_options: Sequence[str]) -> SavedModel:
+        model = asdict(self.settings) | {"nic_options": nic_options}
         detector = {"detector": asdict(self.inputs.detector.signature)} if self.inputs.detector else {}
         return SavedModel(
             kind="captioner",
             signature=asdict(self.inputs.encoder.signature),
-            settings=captioner.stored_settings() | {"model": asdict(settings)} | detector,
+            settings=captioner.stored_settings() | {"model": model} | detector,
             vocabulary=captioner.vocabulary.words,
         )
 

@@ -113,7 +113,7 @@ def captioner(
         list[str] | None,
         Option(
             "--nic-option",
-            help="no-epsilon1, no-epsilon2, no-h, rollouts, printed, adapt or teacher. Repeatable.",
+            help="no-epsilon1, no-epsilon2, no-h, rollouts, printed or adapt. Repeatable.",
         ),
     ] = None,
     self_critical: Annotated[

@@ -205,14 +205,13 @@ table3 = Comparison(
 
 readings = Comparison(
     "Readings of NIC, with 80% of the captions shuffled",
-    "ε is h(γ)(ε1 + ε2), C and τ adapt each epoch, and the pseudo-label holds the model's own prediction.",
+    "ε is h(γ)(ε1 + ε2), and C and τ adapt each epoch.",
     [
         Line("PureT", HEAVY),
         Line("NIC", _nic()),
         Line("NIC, ε1 and ε2 as printed", _nic("rollouts")),
         Line("NIC, ε as printed", _nic("printed")),
         Line("NIC, C and τ adapted", _nic("adapt")),
-        Line("NIC, moving-average teacher", _nic("teacher")),
     ],
     stages=1,
 )

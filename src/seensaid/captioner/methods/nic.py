@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from copy import deepcopy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,8 +20,9 @@ from seensaid.captioner.reward import RewardWeights
 from seensaid.captioner.vocabulary import END, PAD
 
 ABLATIONS = ("no-epsilon1", "no-epsilon2", "no-h")
-OPTIONS = (*ABLATIONS, "rollouts", "printed", "adapt", "teacher")
-_TEACHER_DECAY = 0.99
+OPTIONS = (*ABLATIONS, "rollouts", "printed", "adapt")
+REMOVED_OPTION = "teacher"
+"""Stored models and checkpoints may name it."""
 
 
 class Sigmoid(NamedTuple):
@@ -41,8 +41,7 @@ class Nic(Plain):
         self._options = options
         self._losses: list[Tensor] = []
         self.curvature = nn.Buffer(torch.zeros(()))
-        self.teacher = deepcopy(model).requires_grad_(False) if "teacher" in options else None
-        self.steps = nn.Buffer(torch.zeros(()))
+        self.register_load_state_dict_pre_hook(_without_teacher)
 
     def loss(self, model: Decoder, batch: Batch, done: float) -> Tensor:
         """Eq. 7: the cross-entropy against ε·label + (1 − ε)·prediction, with the prediction detached."""
@@ -51,18 +50,13 @@ class Nic(Plain):
         logits = batch.logits(model)
         losses = label_losses(model, batch, logits)
         self._losses.append(losses.detach().mean())
-        if self.teacher is None:
-            # Against its own prediction the term is an entropy. It has no gradient, so none is computed.
-            own_term = entropy(logits.detach())
-        else:
-            own_term = nn.functional.cross_entropy(
-                logits.float(), self._predict(model, batch).softmax(-1), reduction="none"
-            )
-        return (epsilon * losses + (1 - epsilon) * own_term).mean()
+        # Against its own prediction the second term is an entropy. It has no gradient, so none is computed.
+        return (epsilon * losses + (1 - epsilon) * entropy(logits.detach())).mean()
 
     def reward_weights(self, model: Decoder, batch: Batch, done: float) -> RewardWeights:
         """Eq. 8: where a word is doubted, the teacher-forced prediction stands in for it."""
-        logits = self._predict(model, batch)
+        with torch.no_grad():
+            logits = batch.logits(model).float()
         self._losses.append(label_losses(model, batch, logits).mean())
         guesses = torch.full_like(batch.labels, PAD)
         guesses[batch.real] = END + logits[:, END:].argmax(-1)
@@ -91,16 +85,11 @@ class Nic(Plain):
             self.curvature.copy_(curvature(torch.stack(self._losses)))
         self._losses.clear()
 
-    @torch.no_grad()
-    def _predict(self, model: Decoder, batch: Batch) -> Tensor:
-        if self.teacher is None:
-            return batch.logits(model).float()
-        # The mean of all steps so far, until that is longer than the moving average's span.
-        self.steps.add_(1)
-        weight = max(1 - _TEACHER_DECAY, 1 / float(self.steps))
-        for mine, its in zip(self.teacher.state_dict().values(), model.state_dict().values(), strict=True):
-            mine.lerp_(its, weight)
-        return batch.logits(self.teacher.eval()).float()
+
+def _without_teacher(module: nn.Module, tensors: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Earlier checkpoints hold a moving average of the weights, or its count of steps."""
+    for name in [each for each in tensors if each.startswith((f"{prefix}steps", f"{prefix}teacher."))]:
+        del tensors[name]
 
 
 def require_options(options: Collection[str], method: str) -> None:
