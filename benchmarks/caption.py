@@ -8,37 +8,16 @@ takes part in that judgement.
 
 import argparse
 import json
-import re
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 import seensaid
-
-
-def classes_in(text: str, words: dict[str, list[str]]) -> set[str]:
-    """Longer names go first, so that a hot dog is not a dog as well."""
-    found, text = set(), text.lower()
-    named = [(word, name) for name, spellings in words.items() for word in spellings]
-    for word, name in sorted(named, key=lambda each: -len(each[0])):
-        if re.search(pattern := rf"\b{re.escape(word)}\b", text):
-            found.add(name)
-            text = re.sub(pattern, " ", text) if " " in word else text
-    return found
-
-
-def true_classes(folder: Path, words: dict[str, list[str]]) -> dict[str, set[str]]:
-    objects, captions = (
-        json.loads((folder / f"{each}_test.json").read_text()) for each in ("objects", "captions")
-    )
-    names, true = {each["id"]: each["name"] for each in objects["categories"]}, defaultdict(set)
-    for label in objects["annotations"]:
-        true[label["image_id"]].add(names[label["category_id"]])
-    for caption in captions["annotations"]:
-        true[caption["image_id"]] |= classes_in(caption["caption"], words)
-    return {str(folder.resolve() / each["file_name"]): true[each["id"]] for each in captions["images"]}
+from seensaid.data import read_dataset
+from seensaid.data.objects import read_category_words
+from seensaid.experiments.invented_objects import ClassNames
 
 
 def main() -> None:
@@ -49,13 +28,15 @@ def main() -> None:
     parser.add_argument("--writer")
     parser.add_argument("--prompt")
     given = parser.parse_args()
-    words = json.loads((given.data / "category_words.json").read_text())
-    true = true_classes(given.data, words)
+    names = ClassNames(read_category_words(given.data / "category_words.json"))
+    test = read_dataset(given.data / "captions_test.json")
+    paths = [str(given.data.resolve() / name) for name in test.image_names.to_pylist()]
+    true = dict(zip(paths, names.true_of(test, given.data / "objects_test.json"), strict=True))
     files = np.random.default_rng(0).permutation(sorted(true))[given.skip :][: given.images].tolist()
     for check in (False, True):
         started = time.process_time()
         rows = list(seensaid.caption(files, writer=given.writer, prompt=given.prompt, check=check))
-        named = [(classes_in(row["caption"], words), true[row["image"]]) for row in rows]
+        named = [(names.named_in(row["caption"]), true[row["image"]]) for row in rows]
         figures = {
             "check": check,
             "captions": len(rows),

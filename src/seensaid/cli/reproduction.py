@@ -16,7 +16,7 @@ def reproduce(
         Argument(
             help="misra or nic for all of a paper, or one of: misra-table1 to 5, misra-figure4 to 6, "
             "misra-gain, misra-tuning, nic-table1 to 3, nic-figure4 and 5, nic-gain, nic-readings, "
-            "cleaning, fine-tuning."
+            "cleaning, cleaning-real, fine-tuning."
         ),
     ],
     data: Annotated[
@@ -28,7 +28,9 @@ def reproduce(
     ],
     out: Annotated[Path, Option(help="The folder for models and results. Repeat the command to resume.")],
     tags: Annotated[Path | None, Option(help="For misra-table4: a folder with tags_train.jsonl.")] = None,
-    noisy: Annotated[Path | None, Option(help="For nic-table2 and 3: a noisy dataset.")] = None,
+    noisy: Annotated[
+        Path | None, Option(help="For nic-table2, nic-table3 and cleaning-real: a noisy dataset.")
+    ] = None,
     backbone: options.Backbone = defaults.BACKBONE,
     weak_backbone: Annotated[
         str, Option(help="For misra: the smaller backbone, in place of AlexNet.")

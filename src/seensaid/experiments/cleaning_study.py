@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from seensaid import metrics
-from seensaid.api.auditing import audit
 from seensaid.api.cleaning import clean
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json, write_json
-from seensaid.base.progress import log
-from seensaid.captioner.loading import CaptionerInputs, load_captioner
-from seensaid.captioner.model import CaptionerSettings
-from seensaid.captioner.run import CaptionerRun, default_schedule
 from seensaid.data import Dataset, read_dataset
-from seensaid.experiments import mixed_faults
+from seensaid.experiments import gains, mixed_faults
+from seensaid.experiments.plain_captioners import PlainCaptioners
 from seensaid.experiments.results import Result, Row, Table
 from seensaid.experiments.study import Study
-from seensaid.features import Encoder
 from seensaid.features.search import chunks, unit
-from seensaid.findings.folder import SUMMARY_FILE, Audit
-from seensaid.training import ModelFolder
 from seensaid.training.encoded import EncodedPairs
 
 SHARES_KEPT = (0.45, 0.6, 0.75)
@@ -33,7 +26,6 @@ SHARES_KEPT = (0.45, 0.6, 0.75)
 _IMAGES_WHEN_REDUCED = 2000
 _MOST_VALIDATION_IMAGES, _MOST_TEST_IMAGES = 500, 5000
 _EPOCHS, _BATCH_SIZE = 4, 48
-_RESAMPLES = 1000
 _FAULTS = (None, "foreign", "look-alike", "wrong word", "duplicate")
 
 
@@ -77,8 +69,7 @@ class CleaningStudy:
 
     def _scores(self, label: str, name: str, dataset: Dataset, baseline: np.ndarray) -> Row:
         test = self._cider(name, dataset, "test")
-        means = (metrics.Statistics.mean_of(each.mean(axis=0)) for each in (test, baseline))
-        gain, (low, high), _ = metrics.compare(next(means), next(means), _RESAMPLES, 0)
+        gain, margin, _ = gains.gain_over_images(test, baseline)
         return Row(
             label,
             {
@@ -87,7 +78,7 @@ class CleaningStudy:
                 "CIDEr, test": test.mean(),
                 "CIDEr s.d.": test.mean(axis=1).std(ddof=1) if len(test) > 1 else None,
                 "CIDEr gain": gain,
-                "CIDEr gain ±": (high - low) / 2,
+                "CIDEr gain ±": margin,
             },
         )
 
@@ -102,41 +93,24 @@ class CleaningStudy:
 
     def _cleaned(self, name: str, drop: str, fix_words: bool) -> tuple[str, Dataset]:
         if not (path := self._folder / f"{name}.jsonl").exists():
-            clean(self._raw, findings=self._audit, out=path, drop=drop, fix_words=fix_words)
+            findings = self._captioners.audit(self._raw, self._folder / "audit")
+            clean(self._raw, findings=findings, out=path, drop=drop, fix_words=fix_words)
         return name, read_dataset(path)
 
     def _cider(self, name: str, dataset: Dataset, split: str, seeds: int | None = None) -> np.ndarray:
         """[seeds, images]"""
         images, scores = self._held_out[split], []
         for seed in self.seeds[:seeds]:
-            model = self._model(name, dataset, seed)
+            folder = self._folder.with_name(f"{self._folder.name}-{name}-seed{seed}")
+            model = self._captioners.train(folder, dataset, self._epochs * len(self._raw), seed)
             if not (path := model / f"{split}-cider.json").exists():
-                captioner = load_captioner(model, device=self.study.device, cache=self.study.cache).captioner
-                captions = list(captioner.captions(CaptionerInputs(self._encoder).of_pairs(images), beams=1))
+                captions = self._captioners.captions(model, images)
                 statistics = metrics.caption_statistics(
                     metrics.Corpus.from_text(captions, images.references())
                 )
                 write_json(path, statistics["cider"].per_image().tolist())
             scores.append(read_json(path))
         return np.array(scores)
-
-    def _model(self, name: str, dataset: Dataset, seed: int) -> Path:
-        folder = self._folder.with_name(f"{self._folder.name}-{name}-seed{seed}")
-        if not (folder / "model.json").exists():
-            log.info("Training the captioner %s", folder.name)
-            settings = CaptionerSettings(arch="puret", size=self.study.setup.size, method="plain")
-            # Equal steps, so that a smaller set is not also trained for less time.
-            epochs = round(self._epochs * len(self._raw) / len(dataset))
-            schedule = default_schedule(settings).adjusted(epochs, _BATCH_SIZE, None, seed)
-            run = CaptionerRun(
-                settings=settings,
-                schedule=replace(schedule, least_steps=1),
-                inputs=CaptionerInputs(self._encoder),
-            )
-            run.train(
-                ModelFolder(folder), EncodedPairs.encode(self._encoder, dataset, grid=True), None, False
-            )
-        return folder
 
     @property
     def _epochs(self) -> int:
@@ -151,32 +125,17 @@ class CleaningStudy:
         if not (folder := self._folder / "raw").exists():
             most = _IMAGES_WHEN_REDUCED if self.scale == "reduced" else None
             mixed_faults.write_mixed_faults(
-                self.study.corpus.train, most, self._encoder, folder, self.seeds[0]
+                self.study.corpus.train, most, self._captioners.encoder, folder, self.seeds[0]
             )
         return read_dataset(folder / mixed_faults.PAIRS_FILE)
 
     @cached_property
     def _cosines(self) -> np.ndarray:
-        raw, encoder = self._raw, self._encoder
+        raw, encoder = self._raw, self._captioners.encoder
         images = encoder.images(raw, grid=True).pooled
         texts = encoder.texts(raw.captions.to_pylist())
         return np.concatenate(
             [(unit(images[rows]) * unit(texts[rows])).sum(axis=1) for rows in chunks(len(raw))]
-        )
-
-    @cached_property
-    def _audit(self) -> Audit:
-        study, folder = self.study, self._folder / "audit"
-        if (folder / SUMMARY_FILE).exists():
-            return Audit.open(folder)
-        return audit(
-            self._raw,
-            folder,
-            backbone=study.setup.backbone,
-            precision=self._encoder.signature.precision,
-            device=study.device,
-            cache=study.cache,
-            overwrite=True,
         )
 
     @cached_property
@@ -185,11 +144,10 @@ class CleaningStudy:
         assert corpus.val is not None
         splits = {"val": (corpus.val, _MOST_VALIDATION_IMAGES), "test": (corpus.test, _MOST_TEST_IMAGES)}
         return {
-            name: EncodedPairs.encode(self._encoder, dataset.take(dataset.image_index < most), grid=True)
+            name: self._captioners.encode(dataset.take(dataset.image_index < most))
             for name, (dataset, most) in splits.items()
         }
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        study = self.study
-        return Encoder(study.setup.backbone, grid=study.setup.grid, device=study.device, cache=study.cache)
+    def _captioners(self) -> PlainCaptioners:
+        return PlainCaptioners(self.study, _BATCH_SIZE)

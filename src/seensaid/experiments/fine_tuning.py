@@ -35,7 +35,6 @@ _UNTUNED_TOKENS = 40
 # For training before any are given up as foreign, for validation and for test.
 _IMAGES = {"reduced": (1600, 100, 300), "full": (None, 500, 5000)}
 _METHODS = ("plain", "nic", "robust")
-_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -122,12 +121,10 @@ def _row(label: str, scores: np.ndarray, plain: np.ndarray) -> Row:
     """Both are [seeds, images]."""
     figures: dict[str, float | None] = {"CIDEr": float(scores.mean())}
     if label != "plain":
-        means = [metrics.Statistics.mean_of(each.mean(axis=0)) for each in (scores, plain)]
-        gain, (low, high), _ = metrics.compare(means[0], means[1], _RESAMPLES, 0)
-        over_seeds = gains.gain(scores.mean(axis=1).tolist(), plain.mean(axis=1).tolist())[1]
+        gain, over_images, over_seeds = gains.gain_over_images(scores, plain)
         figures |= {
             "CIDEr gain": gain,
-            "CIDEr gain ±, images": (high - low) / 2,
+            "CIDEr gain ±, images": over_images,
             "CIDEr gain ±, seeds": over_seeds,
         }
     return Row(label, figures)

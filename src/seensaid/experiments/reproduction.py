@@ -24,13 +24,14 @@ from seensaid.base.files import (
 )
 from seensaid.base.progress import log
 from seensaid.captioner.architectures import SIZES
-from seensaid.data import refuse_overwriting
+from seensaid.data import read_dataset, refuse_overwriting
 from seensaid.experiments import misra_figures, misra_gain, misra_tables, nic_figures, nic_gain, nic_tables
 from seensaid.experiments.cleaning_study import CleaningStudy
 from seensaid.experiments.corpus import Corpus
 from seensaid.experiments.fine_tuning import FineTuningStudy
 from seensaid.experiments.nic_estimate import estimate
 from seensaid.experiments.nic_study import SCALES, NicStudy, Run
+from seensaid.experiments.real_faults import RealFaultsStudy
 from seensaid.experiments.results import Result, render_page
 from seensaid.experiments.study import Setup, Study
 from seensaid.features.backbone import Backbone
@@ -69,7 +70,7 @@ SWEEPS: dict[str, Sweep] = {
     "nic-gain": nic_gain.gain,
     "nic-readings": nic_tables.readings,
 }
-_NAMES = [*EXPERIMENTS, *SWEEPS, "cleaning", "fine-tuning"]
+_NAMES = [*EXPERIMENTS, *SWEEPS, "cleaning", "cleaning-real", "fine-tuning"]
 _OUTPUTS = ("setup.json", "index.html", "models", *(n + end for n in _NAMES for end in (".json", ".png")))
 _GROUPS = {
     paper: [name for name in _NAMES if name.startswith((f"{paper}-table", f"{paper}-figure"))]
@@ -108,7 +109,8 @@ def reproduce(
 
     All but Misra's tables and figures average `seeds` runs, counted from `seed`. The `scale` of the `nic`
     experiments, `cleaning` and `fine-tuning` is `reduced` or `full`, and `auto` is full on a GPU. NIC's
-    Tables 2 and 3 train on `noisy` if it is given. `fine-tuning` tunes the model `from_`.
+    Tables 2 and 3 train on `noisy` if it is given, and `cleaning-real` needs it. `fine-tuning` tunes the
+    model `from_`.
     """
     if is_under_torchrun():
         raise InputError("reproduce runs in one process. Start it without torchrun.")
@@ -119,6 +121,10 @@ def reproduce(
         raise InputError("--noisy, --scale and --learning-rate are for the nic experiments. Leave them out.")
     if experiment == "cleaning" and (noisy, learning_rate) != (None, None):
         raise InputError("--noisy and --learning-rate are for the nic experiments. Leave them out.")
+    if experiment == "cleaning-real" and (noisy is None or (scale, learning_rate) != ("auto", None)):
+        raise InputError(
+            "cleaning-real needs the set to clean as --noisy, and no --scale or --learning-rate."
+        )
     if experiment.startswith("misra") and experiment not in ("misra-gain", "misra-tuning") and seeds != 1:
         raise InputError(f"{experiment} takes one seed. Leave out --seeds.")
     if experiment == "fine-tuning" and noisy is not None:
@@ -145,9 +151,10 @@ def reproduce(
         Backbone.locate(weak_backbone)  # a wrong name should not wait for hours of training
     if scale == "auto":
         scale = "reduced" if choose_device(device).type == "cpu" else "full"
+    to_clean = read_dataset(noisy) if noisy and experiment == "cleaning-real" else None
     sweeps = NicStudy(
         study,
-        None if noisy is None else Corpus.of_any(Path(noisy)),
+        None if noisy is None or to_clean else Corpus.of_any(Path(noisy)),
         scale,
         range(seed, seed + seeds),
         detector,
@@ -155,9 +162,9 @@ def reproduce(
     runs = [run for name in names if name in SWEEPS for run in SWEEPS[name].runs]
     if any(run.noise == "asymmetric" for run in runs):
         sweeps.objects()
-    for each in filter(None, (corpus, tag_corpus, sweeps.noisy)):
-        for dataset in filter(None, (each.train, each.val, each.test)):
-            refuse_overwriting(dataset, *(study.folder / name for name in _OUTPUTS))
+    corpora = filter(None, (corpus, tag_corpus, sweeps.noisy))
+    for dataset in filter(None, [to_clean, *(split for c in corpora for split in (c.train, c.val, c.test))]):
+        refuse_overwriting(dataset, *(study.folder / name for name in _OUTPUTS))
     _claim(study, overwrite)
     count, seconds = estimate(sweeps, runs)
     if count:
@@ -174,6 +181,8 @@ def reproduce(
         with recording(study.folder / "models"):
             if name == "cleaning":
                 result = CleaningStudy(study, scale, sweeps.seeds).result()
+            elif to_clean:
+                result = RealFaultsStudy(study, to_clean, sweeps.seeds).result()
             elif name == "fine-tuning":
                 result = FineTuningStudy(study, locate(from_), scale, sweeps.seeds).result()
             else:
