@@ -26,9 +26,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 from calibrate_claims import FEATURES_OF, Corpus, argument_parser, fit_combiner, gather, only
 from claim_examples import Examples
 
-from seensaid.auditing.claims.calibration import Combiner, fit_shift
+from seensaid.auditing.claims.calibration import Combiner
 from seensaid.auditing.claims.findings import finding_columns
 from seensaid.auditing.claims.scoring import logits_by_pair
+from seensaid.auditing.claims.shift import fit_shift, highest_shift
 from seensaid.auditing.verdict import CauseFeatures, Causes, fit_shares, refuted_pairs, verdict_columns
 from seensaid.base.files import write_json_lines
 
@@ -59,7 +60,8 @@ def audited(examples: Examples, combiners: Sequence[Combiner], sources: str = AL
     table, folds = examples.table, fold_of(examples) % len(combiners)
     found = np.array([each.wrong_logits(table, only(examples.evidence, sources)) for each in combiners])
     logits, priors = found[folds[table.pairs], :, np.arange(len(table))].T
-    shift = fit_shift(logits, priors, np.nan_to_num(examples.fit, nan=1.0)[table.pairs], "vqa" in sources)
+    weights = np.nan_to_num(examples.fit, nan=1.0)[table.pairs]
+    shift = fit_shift(logits, priors, weights, highest_shift(is_verified="vqa" in sources))
     columns = finding_columns(table, expit(logits + shift), {}, combiners[0].independence)
     features = CauseFeatures.of(
         examples.fit, examples.cosines, logits_by_pair(table, logits, examples.is_read)

@@ -137,7 +137,7 @@ def fit_head(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.02, total_steps=len(batches), pct_start=0.15)
     for batch in batches:
         queries = head.queries(words)
-        logits, _ = head(
+        logits = head(
             images[batch], None if cells is None else head.cell_logits(cells[batch], queries), queries
         )
         optimizer.zero_grad()

@@ -32,8 +32,9 @@ from seensaid.auditing.claims import calibration
 from seensaid.auditing.claims.calibration import Combiner, probabilities
 from seensaid.auditing.claims.claim import KINDS, Term
 from seensaid.auditing.claims.features import evidence_features, wording_features
-from seensaid.auditing.claims.scorers.similarity import WordLogits
+from seensaid.auditing.claims.scorers.word_logits import WordLogits
 from seensaid.auditing.claims.scoring import logits_by_pair
+from seensaid.auditing.claims.shift import SHIFT_DEVIATION
 from seensaid.auditing.claims.table import Evidence
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.regression import Regression
@@ -104,7 +105,7 @@ def fit_claims(sets: Sequence[Examples], choose: Chooser, without: Collection[st
     shifts = torch.zeros(len(sets), dtype=torch.float64, requires_grad=True)
 
     def loss() -> torch.Tensor:
-        total = len(designs) * (shifts / calibration.SHIFT_DEVIATION).square().sum() / 2
+        total = len(designs) * (shifts / SHIFT_DEVIATION).square().sum() / 2
         for sources, design in designs.items():
             rows = chosen[sources]
             logits = design.logits()[:, 0] + shifts[owners[rows]]

@@ -15,8 +15,8 @@ from seensaid.auditing.checks.verdict import Verdict
 from seensaid.auditing.checks.wrong_word import first_state
 from seensaid.auditing.claims.claim import Term
 from seensaid.auditing.claims.omissions import Candidates
-from seensaid.auditing.claims.scorers.similarity import WordLogits
 from seensaid.auditing.claims.scorers.vqa import VqaScorer
+from seensaid.auditing.claims.scorers.word_logits import WordLogits
 from seensaid.auditing.claims.scoring import ScoredClaims, parsed_captions
 from seensaid.auditing.claims.table import ClaimTable, Evidence
 from seensaid.auditing.context import Context
@@ -59,12 +59,11 @@ class Examples:
         state = first_state(batch, captions)
         scored = ScoredClaims(batch, captions, state.exempt, state.common, state.rescaling)
         candidates = scored.candidates
-        verifier = VqaScorer(
-            batch, context.verifier, ~scored.is_written, candidates.questions() if is_for_unsaid else ()
-        )
-        evidence = scored.evidence | ({} if is_for_unsaid else verifier.score(scored.table))
+        verifier, evidence = VqaScorer(batch, context.verifier, ~scored.is_written), scored.evidence
         if is_for_unsaid:
-            verifier.score(ClaimTable.of([]))
+            verifier.ask(candidates.questions())
+        else:
+            evidence = evidence | verifier.score(scored.table)
         return cls(
             name=name,
             rows=rows,

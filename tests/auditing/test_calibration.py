@@ -12,8 +12,9 @@ import pytest
 from scipy.special import expit
 from tiny import COLOURS, read_lines, write_lines
 
-from seensaid.auditing.claims.calibration import Combiner, fit_shift, shipped_combiner
+from seensaid.auditing.claims.calibration import Combiner, shipped_combiner
 from seensaid.auditing.claims.extraction import parse_caption
+from seensaid.auditing.claims.shift import fit_shift
 from seensaid.auditing.claims.table import ClaimTable
 from seensaid.auditing.regression import Regression
 from seensaid.auditing.verdict import Causes, fit_shares, refuted_pairs, verdict_columns
@@ -44,7 +45,7 @@ def test_a_datasets_rate_of_errors_is_found_without_labels(shift):
     rng, priors = np.random.default_rng(0), np.full(20_000, -2.5)
     scores = rng.normal(3.0 * (rng.random(len(priors)) < expit(priors + shift)))
     logits = priors + 3 * scores - 4.5  # the log ratio of N(3, 1) to N(0, 1)
-    assert fit_shift(logits, priors, np.ones(len(priors)), is_verified=True) == pytest.approx(shift, abs=0.1)
+    assert fit_shift(logits, priors, np.ones(len(priors)), highest=3) == pytest.approx(shift, abs=0.1)
 
 
 def test_a_high_prior_alone_flags_no_pair():

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from seensaid.auditing.calibration import BackboneCalibration, calibration_for
 from seensaid.auditing.claims.calibration import Combiner, shipped_combiner
+from seensaid.auditing.claims.claim import Term
+from seensaid.auditing.claims.vocabulary import Embed, Vocabulary
 from seensaid.auditing.options import CheckOptions
 from seensaid.features import Encoder, ImageFeatures
 from seensaid.features.cells import CellReader
@@ -28,6 +30,8 @@ class Context:
     """Whether the dataset has more than `VERIFIED_IMAGES`."""
     against: ImageFeatures | None = None
     """The images of `--against`, while fitting."""
+    lists_unsaid: bool = True
+    _vocabularies: dict[tuple[Term, ...], Vocabulary] = field(default_factory=dict, init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.has_text:
@@ -40,6 +44,12 @@ class Context:
     @property
     def combiner(self) -> Combiner:
         return shipped_combiner()
+
+    def vocabulary(self, common: Sequence[Term], embed: Embed) -> Vocabulary:
+        """The reference vocabulary and a dataset's `common` terms. It is built once for all batches."""
+        if (key := tuple(common)) not in self._vocabularies:
+            self._vocabularies[key] = Vocabulary.of(self.calibration.reference, common, embed)
+        return self._vocabularies[key]
 
     @property
     def verifies_by_doubt(self) -> bool:

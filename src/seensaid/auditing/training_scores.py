@@ -81,7 +81,7 @@ def audit_for_training(
 ) -> tuple[Pipeline, PairScores]:
     """Run the audit's own pipeline, less the checks that give no weight."""
     options = CheckOptions(pairs_only=not words, quick=True, seed=seed, use_text_tower=use_text_tower)
-    context, dataset = Context(options=options, encoder=train.encoder), train.dataset
+    context, dataset = Context(options=options, encoder=train.encoder, lists_unsaid=False), train.dataset
     checks = checks_for(["verdict"], context)
     if current_group().world_size > 1 and context.has_text:
         train.encoder.texts(list(map(plain_text, dataset.captions.to_pylist())))

@@ -8,16 +8,13 @@ import numpy as np
 
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.claims.calibration import probabilities
-from seensaid.auditing.claims.omissions import is_reportable
-from seensaid.auditing.claims.scorers.similarity import SimilarityScorer
-from seensaid.auditing.claims.table import ClaimTable
-from seensaid.auditing.claims.vocabulary import Vocabulary
+from seensaid.auditing.claims.scorers.word_logits import WordScorer
 from seensaid.auditing.context import Context
 from seensaid.auditing.matching.mixture import Rescaling
 from seensaid.base.errors import InputError
 from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
-from seensaid.features.search import chunks
+from seensaid.features.search import chunks, unit
 from seensaid.findings.record import rounded
 from seensaid.tagger.prediction import LEAST_TAGS, SEEN_ABOVE, Tag, TaggedImage
 
@@ -35,17 +32,16 @@ def _rows(
     context: Context, dataset: Dataset, features: ImageFeatures, all_words: bool
 ) -> Iterator[TaggedImage]:
     reference = context.calibration.reference
-    vocabulary = Vocabulary.of(reference, (), lambda _: np.zeros((0, features.pooled.width), np.float32))
+    vocabulary = context.vocabulary((), lambda texts: unit(context.encoder.texts(texts)[:]))
     is_scene = reference.is_shown & [term.kind == "scene" for term in vocabulary.terms]
-    offered = np.flatnonzero(all_words | is_scene | is_reportable(vocabulary, reference))
+    offered = np.union1d(np.flatnonzero(all_words | is_scene), vocabulary.reportable)
     same = vocabulary.relations.of(vocabulary.terms, vocabulary.vectors).named
     first_pairs = np.unique(dataset.image_index, return_index=True)[1]
     for rows in chunks(len(features)):
         batch = Batch(context, dataset.take(first_pairs[features.images[rows]]), features.take(rows))
-        scorer = SimilarityScorer(batch, vocabulary, Rescaling())
-        scorer.score(ClaimTable.of([]))
-        seen = probabilities(context.combiner.seen, scorer.logits.evidence()).reshape(len(batch.keys), -1)
-        said = np.minimum(seen, scorer.logits.said)
+        logits = WordScorer(batch, vocabulary, Rescaling()).of_vocabulary()
+        seen = probabilities(context.combiner.seen, logits.evidence()).reshape(len(batch.keys), -1)
+        said = np.minimum(seen, logits.said)
         for image, row in zip(features.images[rows], batch.images, strict=True):
             ranked = offered[np.argsort(-seen[row, offered], kind="stable")].tolist()
             yield {

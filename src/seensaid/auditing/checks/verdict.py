@@ -29,7 +29,8 @@ class Verdict(Check[VerdictState]):
         if "fit" not in sample.columns:
             return VerdictState()
         rescalings = self.rescalings(sample)
-        shares = fit_shares(self._logits(rescalings, sample), np.nan_to_num(1 - sample.columns["fit"]))
+        logits = sample.memo["cause logits"] = self._logits(rescalings, sample)
+        shares = fit_shares(logits, np.nan_to_num(1 - sample.columns["fit"]))
         return VerdictState(rescalings=rescalings, shares=shares)
 
     def score(self, state: VerdictState, batch: Batch) -> Columns:
@@ -37,7 +38,9 @@ class Verdict(Check[VerdictState]):
             return verdict_columns(None, batch.columns.get("refuted"))
         poor_fit = 1 - batch.columns["fit"]
         if state.rescalings or batch.states["mismatch"].is_calibrated:
-            causes = Causes.of(self._logits(state.rescalings, batch), poor_fit, state.shares)
+            if (logits := batch.memo.pop("cause logits", None)) is None:
+                logits = self._logits(state.rescalings, batch)
+            causes = Causes.of(logits, poor_fit, state.shares)
         else:  # A migrated state does not know this backbone's scale, so it cannot tell the causes apart.
             causes = Causes(
                 poor_fit, np.outer([cause == "mismatched" for cause in CAUSES], np.ones(len(batch)))
@@ -47,11 +50,16 @@ class Verdict(Check[VerdictState]):
     @staticmethod
     def rescalings(sample: Batch) -> dict[str, Rescaling]:
         matching: MatchState = sample.states["mismatch"]
-        fit = sample.columns.get("fit", np.ones(len(sample)))
-        return {
-            code: fit_rescaling(sample, pairing_of(sample, matching.space).take(pairs), fit[pairs])
+        languages = {
+            code: pairs
             for code, pairs in by_language(sample, matching.commonest_language).items()
             if code in matching.matchers and not (code == "en" and matching.is_calibrated)
+        }
+        if not languages:
+            return {}
+        pairing, fit = pairing_of(sample, matching.space), sample.columns.get("fit", np.ones(len(sample)))
+        return {
+            code: fit_rescaling(sample, pairing.take(pairs), fit[pairs]) for code, pairs in languages.items()
         }
 
     @staticmethod

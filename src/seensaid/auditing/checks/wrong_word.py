@@ -12,13 +12,13 @@ from scipy.special import expit
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.checks.mismatch import pairing_of
-from seensaid.auditing.claims.calibration import fit_shift
 from seensaid.auditing.claims.claim import ParsedCaption, Term
 from seensaid.auditing.claims.exemptions import exempt_words
 from seensaid.auditing.claims.findings import finding_columns
 from seensaid.auditing.claims.scorers.chat import ChatScorer
 from seensaid.auditing.claims.scoring import ScoredClaims, logits_by_pair, parsed_captions
-from seensaid.auditing.claims.vocabulary import Vocabulary, common_terms
+from seensaid.auditing.claims.shift import fit_shift, highest_shift
+from seensaid.auditing.claims.vocabulary import common_terms
 from seensaid.auditing.context import Context
 from seensaid.auditing.matching.mixture import Rescaling
 from seensaid.auditing.matching.rescaling import fit_rescaling
@@ -58,11 +58,12 @@ class WrongWord(Check[WordState]):
         )
         state = replace(state, verified_from=float(np.quantile(scored.expected_errors(), 1 - _DOUBTED_SHARE)))
         _verify(scored, state, sample)
+        highest = highest_shift(
+            is_verified=context.verifier is not None and not context.verifies_by_doubt,
+            is_calibrated=context.calibration.is_own,
+        )
         # The words of another image's caption say nothing of how often this dataset's own are wrong.
-        is_verified = context.verifier is not None and not context.verifies_by_doubt
-        # EM would take an uncalibrated backbone's own bias for a high rate of errors.
-        is_calibrated = is_verified or context.calibration.is_own
-        shift = fit_shift(*scored.logits(), scored.fits(), is_verified) if is_calibrated else 0.0
+        shift = fit_shift(*scored.logits(), weights=scored.fits(), highest=highest)
         return replace(state, shift=shift, notes=_notes(scored, context))
 
     def score(self, state: WordState, batch: Batch) -> Columns:
@@ -105,7 +106,7 @@ def first_state(sample: Batch, captions: Sequence[ParsedCaption]) -> WordState:
     cosines = pairing.own_cosines()
     # Where no pair could be judged, most may be wrong, so the best ones set the scale.
     fit = sample.columns.get("fit", (cosines >= np.quantile(cosines, 0.9)).astype(float))
-    words = Vocabulary.of(context.calibration.reference, (), sample.embed).vectors
+    words = context.vocabulary((), sample.embed).vectors
     unrelated = float(sample.image_vectors.mean(0) @ words.mean(0))
     return replace(state, rescaling=fit_rescaling(sample, pairing, fit, unrelated))
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from seensaid.auditing.claims.claim import ClaimKind
 from seensaid.auditing.claims.features import evidence_features, wording_features
@@ -19,11 +18,6 @@ from seensaid.auditing.regression import Regression
 PATH = Path(__file__).with_name("combiner.json")
 SOURCES = ("similarity", "head", "vqa")
 """Each is a feature that is NaN just where the source gave nothing."""
-SHIFT_DEVIATION = 1.0
-"""Of the prior on a dataset's shift, in logits."""
-# No dataset is taken for cleaner than usual, or a glaring word would pass wherever errors are rare. The
-# backbone alone takes a rich caption's true details for errors, so without a verifier the shift stays lower.
-_HIGHEST_SHIFT = {True: 3.0, False: 1.5}
 # A chat model's odds are not calibrated, and no answer counts for more than this.
 _SUREST_CHAT_ANSWER = 8.0
 
@@ -52,29 +46,20 @@ class Combiner:
         """Each claim's logit of being wrong, NaN if unchecked, and its prior, before the dataset's shift."""
         features = wording_features(table) | evidence_features(table, evidence)
         priors, logits = self.prior.logits(features), np.full(len(table), np.nan)
-        sources = sources_of(evidence, len(table))
+        sources = np.where(_is_scored(table, evidence), sources_of(evidence, len(table)), "")
         for name, regression in self.claims.items():
             if (rows := (sources == name) & table.is_of(*self.kinds[name])).any():
                 logits[rows] = regression.logits(features)[rows]
-        if "whole" in evidence:  # The backbone alone says nothing of a word that it did not look for.
-            is_unseen = np.isnan(evidence["whole"]) & np.isnan(evidence.get("vqa", np.nan))
-            logits[is_unseen & ~table.is_of("statement")] = np.nan
         if "chat answer" in evidence:
             answers = evidence["chat answer"].clip(-_SUREST_CHAT_ANSWER, _SUREST_CHAT_ANSWER)
             logits = np.where(evidence["asked"], priors - answers, logits)
         return logits, priors
 
 
-def fit_shift(logits: np.ndarray, priors: np.ndarray, weights: np.ndarray, is_verified: bool) -> float:
-    """How much likelier this dataset's claims are to be wrong, in logits, by maximum likelihood."""
-    known = ~np.isnan(logits)
-    ratios, priors, weights = (logits - priors)[known], priors[known], weights[known]
-
-    def loss(shift: float) -> float:
-        likelihoods = np.logaddexp(log_expit(priors + shift) + ratios, log_expit(-priors - shift))
-        return float((shift / SHIFT_DEVIATION) ** 2 / 2 - weights @ likelihoods)
-
-    return round(float(minimize_scalar(loss, bounds=(0, _HIGHEST_SHIFT[is_verified])).x), 3)
+def _is_scored(table: ClaimTable, evidence: Evidence) -> np.ndarray:
+    """Whether a source scored the claim itself. A sentence's cosine alone judges only its statement."""
+    of_word, of_question = (~np.isnan(evidence.get(name, np.nan)) for name in ("whole", "vqa"))
+    return of_word | of_question | table.is_of("statement")
 
 
 def probabilities(regressions: dict[str, Regression], evidence: Evidence) -> np.ndarray:

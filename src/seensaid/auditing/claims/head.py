@@ -55,12 +55,8 @@ class MentionHead(nn.Module):
         with mixed_precision(cells.device):
             return ((cells - self.cell_centre) @ queries.cells.T).float()
 
-    def forward(self, images: Tensor, cell_logits: Tensor | None, queries: Queries) -> tuple[Tensor, Tensor]:
-        """[images, words]: the logit, and the cells' part of it."""
+    def forward(self, images: Tensor, cell_logits: Tensor | None, queries: Queries) -> Tensor:
+        """[images, words]"""
         whole = (images - self.image_centre) @ queries.whole.T
-        local = (
-            torch.zeros_like(whole)
-            if cell_logits is None
-            else self.log_gains[2].exp() * cell_logits.logsumexp(1)
-        )
-        return whole + local + queries.bias, local
+        local = 0 if cell_logits is None else self.log_gains[2].exp() * cell_logits.logsumexp(1)
+        return whole + local + queries.bias

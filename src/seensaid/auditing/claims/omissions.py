@@ -9,24 +9,19 @@ import numpy as np
 
 from seensaid.auditing.claims.calibration import Combiner, probabilities
 from seensaid.auditing.claims.claim import Noun, Term
-from seensaid.auditing.claims.reference import Reference
 from seensaid.auditing.claims.scorers.asking import AskingScorer
 from seensaid.auditing.claims.scorers.questions import is_there
-from seensaid.auditing.claims.scorers.similarity import SimilarityScorer, WordLogits
+from seensaid.auditing.claims.scorers.similarity import SimilarityScorer
+from seensaid.auditing.claims.scorers.word_logits import WordLogits
 from seensaid.auditing.claims.table import ClaimTable, Evidence
-from seensaid.auditing.claims.vocabulary import Embed, Vocabulary
+from seensaid.auditing.claims.vocabulary import Embed
 from seensaid.features.search import top
 from seensaid.findings.record import Unsaid, rounded
 from seensaid.language import ENGLISH
-from seensaid.language.english.wordnet import Synset, ancestors
 
 MOST_PER_IMAGE = 8
 # The verifier is asked about a thing to which the backbone gives this chance.
 _ASKED_FROM = 0.1
-_LEAST_CERTAINTY = 0.6
-# A word is worth listing if it is said of this share of the reference images, and is not this many times
-# rarer than a broader word.
-_LEAST_SHARE_SAID, _MOST_TIMES_RARER = 0.0012, 4
 
 
 @dataclass(frozen=True)
@@ -40,24 +35,16 @@ class Candidates:
 
     @classmethod
     def find(
-        cls,
-        scorer: SimilarityScorer,
-        table: ClaimTable,
-        images: np.ndarray,
-        reference: Reference,
-        embed: Embed,
+        cls, scorer: SimilarityScorer, table: ClaimTable, images: np.ndarray, embed: Embed
     ) -> Candidates:
         """`images` is each pair's. Only English captions get any, as the words are English."""
         vocabulary, count = scorer.vocabulary, len(scorer.logits.whole)
         said: list[set[Term]] = [set() for _ in range(count)]
         for image, caption in zip(images, table.captions, strict=True):
             said[image].update(caption.named)
-        terms, columns = sorted(set().union(*said)), np.flatnonzero(is_reportable(vocabulary, reference))
+        terms, columns = sorted(set().union(*said)), vocabulary.reportable
         related = vocabulary.relations.of(terms, vocabulary.vectors_of(terms, embed))
-        own = vocabulary.relations.of(
-            [vocabulary.terms[each] for each in columns], vocabulary.vectors[columns]
-        )
-        row_of, same = {term: row for row, term in enumerate(terms)}, own.named[:, columns]
+        row_of, same = {term: row for row, term in enumerate(terms)}, vocabulary.names_the_same
         ranked = (
             top(scorer.logits.best[:, columns], 8 * MOST_PER_IMAGE)[1]
             if len(columns)
@@ -108,43 +95,3 @@ class Candidates:
                     )
                 )
         return things
-
-
-def is_reportable(vocabulary: Vocabulary, reference: Reference) -> np.ndarray:
-    """The usual word for each object: "car", and not "automobile", "sedan" or "vehicle"."""
-    terms, count = vocabulary.terms, vocabulary.references
-    shares, is_shown = np.full(len(terms), _LEAST_SHARE_SAID), np.ones(len(terms), bool)
-    shares[:count], is_shown[:count] = (
-        np.exp(reference.usage.log_frequency[:count]),
-        reference.is_shown[:count],
-    )
-    senses = [term.concept.senses[0] if term.is_noun and term.is_concrete else None for term in terms]
-    commonest: dict[Synset, int] = {}
-    commonest_under: dict[Synset, int] = {}
-    for column, sense in enumerate(senses):
-        if sense:
-            commonest.setdefault(sense, column)
-            for above in ancestors(sense):
-                commonest_under.setdefault(above, column)
-
-    def is_usual(column: int, term: Term, sense: Synset) -> bool:
-        broader = (shares[commonest[above]] for above in ancestors(sense)[1:] if above in commonest)
-        first, concept = commonest_under[sense], term.concept
-        # "Baseball glove" says which sense of the commoner "glove" is meant.
-        is_first = first == column or (senses[first] == sense and " " in term.word)
-        # Captions mostly use "swing" in another sense, and no picture tells a tourist from a resident.
-        is_plain = (
-            concept.certainty >= _LEAST_CERTAINTY and ENGLISH.is_noun(term.word) and not concept.is_role
-        )
-        is_seen = (is_shown[column] or concept.kind == "person") and term not in reference.modifiers
-        is_common = (
-            shares[column] >= _LEAST_SHARE_SAID
-            and max(broader, default=0) < _MOST_TIMES_RARER * shares[column]
-        )
-        return (
-            term.kind == "object" and not concept.is_broad and is_first and is_plain and is_seen and is_common
-        )
-
-    return np.array(
-        [bool(sense and is_usual(column, terms[column], sense)) for column, sense in enumerate(senses)], bool
-    )

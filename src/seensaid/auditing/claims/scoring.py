@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -20,7 +21,6 @@ from seensaid.auditing.claims.scorers.vqa import VqaScorer
 from seensaid.auditing.claims.suggestions import replaced_claims, suggestion
 from seensaid.auditing.claims.table import ClaimTable, Evidence
 from seensaid.auditing.claims.translation import translated_captions
-from seensaid.auditing.claims.vocabulary import Vocabulary
 from seensaid.auditing.matching.mixture import Rescaling
 from seensaid.findings.record import Unsaid
 from seensaid.vlm.vqa import VqaModel
@@ -60,26 +60,29 @@ class ScoredClaims:
         context, self._batch, self.table = batch.context, batch, ClaimTable.of(captions, set(exempt))
         self.images, self.is_written = batch.images[self.table.pairs], is_written(batch)
         self.evidence: Evidence = {}
-        self.candidates: Candidates | None = None
         self.verifier: AskingScorer | None = None
         self.similarity: SimilarityScorer | None = None
+        self._logits: tuple[np.ndarray, np.ndarray] | None = None
         self._replaced: dict[int, Claim] = {}
         self._is_scored = np.full(len(batch.keys), context.has_text)
         if context.has_text:
-            reference = context.calibration.reference
-            self.similarity = SimilarityScorer(
-                batch, Vocabulary.of(reference, common, batch.embed), rescaling
-            )
+            self.similarity = SimilarityScorer(batch, context.vocabulary(common, batch.embed), rescaling)
             self.evidence = self.similarity.score(self.table)
             for source in ("similarity", "head"):
                 self.evidence[source][self.is_written[self.images]] = np.nan
-            self.candidates = Candidates.find(
-                self.similarity, self.table, batch.images, reference, batch.embed
-            )
+
+    @cached_property
+    def candidates(self) -> Candidates | None:
+        """For what is unsaid."""
+        if self.similarity is None or not self._batch.context.lists_unsaid:
+            return None
+        return Candidates.find(self.similarity, self.table, self._batch.images, self._batch.embed)
 
     def logits(self) -> tuple[np.ndarray, np.ndarray]:
         """As `Combiner.wrong_logits`, from the evidence so far."""
-        return self._batch.context.combiner.wrong_logits(self.table, self.evidence)
+        if self._logits is None:
+            self._logits = self._batch.context.combiner.wrong_logits(self.table, self.evidence)
+        return self._logits
 
     def fits(self) -> np.ndarray:
         """For each claim, the probability that its caption fits its image."""
@@ -114,6 +117,7 @@ class ScoredClaims:
         else:
             self.verifier = ChatScorer(self._batch, model, is_shown, others)
         self.evidence |= self.verifier.score(self.table)
+        self._logits = None
         self._is_scored |= is_shown
 
     def suggestions(self, is_wrong: np.ndarray) -> dict[int, str]:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from seensaid.auditing.claims.basic_level import is_basic_level
 from seensaid.auditing.claims.claim import ParsedCaption, Term
 from seensaid.auditing.claims.reference import Reference, prompt_of
 from seensaid.auditing.claims.relations import Relations
@@ -32,6 +33,7 @@ def common_terms(captions: Sequence[ParsedCaption]) -> list[Term]:
 class Vocabulary:
     terms: list[Term]
     vectors: np.ndarray
+    reference: Reference
     references: int
     """How many of the first terms are the reference vocabulary's."""
 
@@ -41,7 +43,9 @@ class Vocabulary:
         known = set(shipped)
         own = [term for term in common if term not in known]
         vectors = embed(list(map(prompt_of, shipped))) if reference.vectors is None else reference.vectors
-        return cls([*shipped, *own], np.vstack([vectors, embed(list(map(prompt_of, own)))]), len(shipped))
+        if own:
+            vectors = np.vstack([vectors, embed(list(map(prompt_of, own)))])
+        return cls([*shipped, *own], vectors, reference, len(shipped))
 
     @cached_property
     def column_of(self) -> dict[Term, int]:
@@ -50,6 +54,17 @@ class Vocabulary:
     @cached_property
     def relations(self) -> Relations:
         return Relations(self.terms, self.vectors)
+
+    @cached_property
+    def reportable(self) -> np.ndarray:
+        """The columns of the words that may be listed as unsaid."""
+        return np.flatnonzero(is_basic_level(self.terms, self.reference, self.references))
+
+    @cached_property
+    def names_the_same(self) -> np.ndarray:
+        """[reportable, reportable]: whether a caption that uses the one has no need of the other."""
+        terms = [self.terms[column] for column in self.reportable]
+        return self.relations.of(terms, self.vectors[self.reportable]).named[:, self.reportable]
 
     def vectors_of(self, terms: Sequence[Term], embed: Embed) -> np.ndarray:
         columns = np.array([self.column_of.get(term, -1) for term in terms], int)

@@ -29,7 +29,7 @@ class AskingScorer:
             self._questions(claim, table.captions[pair]) if self._is_shown[image] else []
             for claim, pair, image in zip(table.claims, table.pairs, images, strict=True)
         ]
-        self._ask(
+        self.ask(
             [
                 *((image, each) for image, own in zip(images, asked, strict=True) for each in own),
                 *self._others,
@@ -61,7 +61,8 @@ class AskingScorer:
     ) -> Evidence:
         raise NotImplementedError
 
-    def _ask(self, questions: Iterable[tuple[int, str]]) -> None:
+    def ask(self, questions: Iterable[tuple[int, str]]) -> None:
+        """Each is an image and a question. Only the shown images are asked about."""
         by_image: defaultdict[int, dict[str, None]] = defaultdict(dict)
         for image, question in questions:
             if self._is_shown[image]:
