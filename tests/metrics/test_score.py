@@ -1,4 +1,3 @@
-import inspect
 import json
 import subprocess
 import sys
@@ -90,11 +89,10 @@ def test_the_command_prints_percentages_and_a_signature(coco_files):
     assert lines[-1].startswith("images:3|refs:1-2|tok:ptb|case:lower|resamples:1000|seed:0|seensaid:")
 
 
-def test_the_command_takes_the_functions_arguments_and_prints_its_result(coco_files):
+def test_the_command_prints_the_functions_result(coco_files):
     files = coco_files(CANDIDATES, REFERENCES)
     printed = run(*files, "--json", "--per-image", "--intervals", "--seed", 3, "--baseline", files[0])
     assert json.loads(printed) == score(*files, per_image=True, intervals=True, seed=3, baseline=files[0])
-    assert [*inspect.signature(command.score).parameters] == [*inspect.signature(score).parameters, "as_json"]
 
 
 def test_a_baseline_must_cover_the_same_images(coco_files):

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from seensaid.api.audit_run import AuditRun, Hardware, restore
 from seensaid.auditing.auditor import Auditor
@@ -19,13 +20,15 @@ from seensaid.base.distributed import current_group, distributed_call
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath
 from seensaid.base.ray_session import Engine
+from seensaid.base.signatures import with_keywords
 from seensaid.base.storage import as_path
-from seensaid.data import DataSource, ReadOptions
+from seensaid.data import DataSource, ReadArguments, ReadOptions
 from seensaid.findings.folder import Audit
 from seensaid.reviewing.replacing import refuse_replacing_other
 
 
 @distributed_call()
+@with_keywords(ReadArguments)
 def audit(
     data: DataSource,
     out: Location | None = None,
@@ -46,15 +49,10 @@ def audit(
     seed: int = 0,
     allow_missing: bool = False,
     overwrite: bool = False,
-    images: Location | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
     against_split: str | None = None,
     engine: str = "local",
     ray_address: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Audit:
     """Find mismatched pairs, wrong words and what is left unsaid, and write the results in the folder `out`.
 
@@ -72,16 +70,9 @@ def audit(
     With `engine="ray"`, actors score the shards: of the cluster at `ray_address`, or of a new local one.
     """
     require_range("sample", 2 if sample is None else sample, 2)
-    if against is None and against_split is not None and split is None:
+    reading = ReadOptions(**read_arguments)
+    if against is None and against_split is not None and reading.split is None:
         raise InputError("--against-split needs --split too, or every picture of that split would be a leak.")
-    reading = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
     if verifier is not None and verifier_url is None and Path(verifier).is_dir():
         verifier = str(Path(verifier).resolve())
     run = AuditRun(

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Unpack
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath
 from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected
+from seensaid.base.signatures import with_keywords
 from seensaid.cleaning.on_ray import clean_on_ray
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.outputs import Outputs
 from seensaid.cleaning.run import Cleaning, clean_dataset
 from seensaid.cleaning.tidying.run import require_no_audit_needed, tidy_dataset
-from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.data import DataSource, ReadArguments, ReadOptions, read_dataset
 from seensaid.data.shards import list_shards
 from seensaid.findings.folder import Audit
 from seensaid.findings.selection import names_to_drop
 
 
+@with_keywords(ReadArguments)
 def clean(
     data: DataSource,
     *,
@@ -44,17 +47,12 @@ def clean(
     ids_only: bool = False,
     changes: Location | None = None,
     dry_run: bool = False,
-    images: Location | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
     overwrite: bool = False,
     engine: str = "local",
     ray_address: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Cleaning:
     """Write `data` to `out`, in its own format, without its mismatched and faulty pairs.
 
@@ -97,14 +95,7 @@ def clean(
         raise InputError("--keep-best ranks the audited captions, and --recaption writes others. Drop one.")
     if ids_only and (options.edits_captions or recaption):
         raise InputError("--ids-only writes no captions. Leave out the flags that edit them.")
-    reading = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
+    reading = ReadOptions(**read_arguments)
     if findings is None:
         require_no_audit_needed(options, decisions=decisions, recaption=recaption, engine=engine != "local")
         return tidy_dataset(read_dataset(data, reading), options, outputs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +15,18 @@ from seensaid.base.choices import require_choice, require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, record_output, refuse_existing, staging, write_json_lines
 from seensaid.base.progress import log
+from seensaid.base.signatures import with_keywords
 from seensaid.base.storage import as_path
 from seensaid.corruption import noise as noises
-from seensaid.data import Dataset, DataSource, ReadOptions, check_destination, read_dataset, write_dataset
+from seensaid.data import (
+    Dataset,
+    DataSource,
+    ReadArguments,
+    ReadOptions,
+    check_destination,
+    read_dataset,
+    write_dataset,
+)
 from seensaid.data.objects import read_objects
 from seensaid.data.protection import refuse_overwriting
 from seensaid.data.writing import copy_is_folder
@@ -49,6 +58,7 @@ class _Answer(TypedDict):
     span: tuple[int, int] | None
 
 
+@with_keywords(ReadArguments)
 def corrupt(
     data: DataSource,
     out: StrPath,
@@ -62,12 +72,7 @@ def corrupt(
     cache: StrPath | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Corruption:
     """Write a copy in which a share `ratio` of the pairs has one kind of `noise`, with the answers beside it.
 
@@ -81,14 +86,7 @@ def corrupt(
         raise InputError(
             "--noise asymmetric needs --objects, the images' true labels. No other noise takes it."
         )
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
+    options = ReadOptions(**read_arguments)
     dataset = read_dataset(data, options)
     dataset.require_captions()
     copy = as_path(out)

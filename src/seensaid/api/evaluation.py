@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Unpack
 
 from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
+from seensaid.base.signatures import with_keywords
 from seensaid.captioner.loading import load_any_captioner
 from seensaid.captioner.prediction import MOST_BEAMS, evaluate_captioner
-from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.data import DataSource, ReadArguments, ReadOptions, read_dataset
 from seensaid.metrics.results import CaptionerFigures, TaggerFigures
 from seensaid.tagger.evaluation import Classes, evaluate_tagger
 from seensaid.tagger.loading import load_tagger
 from seensaid.training import ModelFolder
 
 
+@with_keywords(ReadArguments)
 def evaluate(
     model: StrPath,
     data: DataSource,
@@ -29,12 +32,7 @@ def evaluate(
     backbone: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> CaptionerFigures | TaggerFigures:
     """Measure a model against a dataset's captions. All figures are fractions, and high is good.
 
@@ -51,14 +49,7 @@ def evaluate(
     kind = ModelFolder(model).describe().kind
     if kind == "captioner" and objects is not None:
         raise InputError(f"{model} is a captioner, and --objects measures a tagger. Leave it out.")
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
+    options = ReadOptions(**read_arguments)
     dataset = read_dataset(data, options)
     if kind == "captioner":
         captioner = load_any_captioner(model, device=device, cache=cache, backbone=backbone)

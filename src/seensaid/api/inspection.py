@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TypedDict, Unpack
 
 import numpy as np
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import StrPath
-from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset
+from seensaid.base.signatures import with_keywords
+from seensaid.data import Dataset, DataSource, ReadArguments, ReadOptions, read_dataset
 
 
 class InspectionSummary(TypedDict):
@@ -48,26 +48,13 @@ class Inspection:
         return self.dataset.rows()
 
 
+@with_keywords(ReadArguments)
 def inspect(
     data: DataSource,
-    *,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Inspection:
     """Read a dataset as every other command would, and say how that went. No image is decoded."""
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
-    dataset = read_dataset(data, options)
+    dataset = read_dataset(data, ReadOptions(**read_arguments))
     obstacles = []
     for require in (dataset.require_captions, dataset.require_images):
         try:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 from seensaid.api.audit_run import Hardware
 from seensaid.api.auditing import load_auditor
@@ -14,11 +15,12 @@ from seensaid.base import defaults
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
+from seensaid.base.signatures import with_keywords
 from seensaid.captioner.loading import load_any_captioner
 from seensaid.captioner.prediction import MOST_BEAMS, CaptionedImage, captioned
 from seensaid.captioner.side_cars import claim_folder, write_side_cars
 from seensaid.captioner.writing import Writing
-from seensaid.data import DataSource, ReadOptions, read_dataset, refuse_overwriting
+from seensaid.data import DataSource, ReadArguments, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.tagger.heat_maps import column_to_map, refuse_replacing_other
 from seensaid.tagger.loading import load_tagger
 from seensaid.tagger.prediction import HeatMaps, TaggedImage, tag_images
@@ -27,6 +29,7 @@ from seensaid.training import ModelFolder
 from seensaid.vlm import ModelChoice
 
 
+@with_keywords(ReadArguments)
 def tag(
     model: DataSource | None = None,
     data: DataSource | None = None,
@@ -38,12 +41,7 @@ def tag(
     backbone: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Iterator[TaggedImage]:
     """Yield `{"id", "image", "tags"}` for each readable image, with its tags most surely seen first.
 
@@ -65,15 +63,7 @@ def tag(
     heat_maps = None
     if tagger and heat_map is not None and out is not None:
         heat_maps = HeatMaps(column_to_map(tagger, heat_map), Path(out))
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
-    dataset = read_dataset(data, options)
+    dataset = read_dataset(data, ReadOptions(**read_arguments))
     if tagger is None:
         context = Hardware(device=device, cache=cache).new_context(
             CheckOptions(quick=True), backbone or defaults.BACKBONE
@@ -84,6 +74,7 @@ def tag(
     return tag_images(tagger, dataset, all_words=all_words, heat_maps=heat_maps)
 
 
+@with_keywords(ReadArguments)
 def caption(
     model: DataSource | None = None,
     data: DataSource | None = None,
@@ -99,12 +90,7 @@ def caption(
     backbone: str | None = None,
     device: str = "auto",
     cache: StrPath | None = None,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Iterator[CaptionedImage]:
     """Yield `{"id", "image", "caption"}` for each readable image: `caption(data)`, or `caption(model, data)`.
 
@@ -124,15 +110,7 @@ def caption(
         raise InputError("--beams is for a model that `seensaid train` wrote. Name one, or leave it out.")
     if trained is not None:
         ModelFolder(trained).describe("captioner")
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
-    dataset = read_dataset(data, options)
+    dataset = read_dataset(data, ReadOptions(**read_arguments))
     if out is not None:
         claim_folder(dataset, Path(out), overwrite)
     rows: Iterable[tuple[int, CaptionedImage]]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Unpack
 
 from seensaid.base.choices import require_range
 from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
-from seensaid.data import DataSource, ReadOptions
+from seensaid.base.signatures import with_keywords
+from seensaid.data import DataSource, ReadArguments, ReadOptions
 from seensaid.findings.decisions import DECISIONS_FILE
 from seensaid.findings.folder import Audit
 from seensaid.reviewing.locating import locate_dataset
@@ -15,18 +17,14 @@ from seensaid.reviewing.server import Review
 from seensaid.reviewing.session import Session
 
 
+@with_keywords(ReadArguments)
 def review(
     findings: StrPath | Audit,
     *,
     port: int | None = None,
     decisions: StrPath | None = None,
     data: DataSource | None = None,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Review:
     """Serve an audit on this machine, in the background. The result has `url`, `wait()` and `close()`.
 
@@ -42,12 +40,5 @@ def review(
     file = (audit.local_folder / DECISIONS_FILE if decisions is None else Path(decisions)).resolve()
     if file.is_dir():
         raise InputError(f"{file} is a folder. Give --decisions the name of a file.")
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
+    options = ReadOptions(**read_arguments)
     return Review(Session(audit, locate_dataset(audit, data, options), file), port)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Unpack
 
 from seensaid.base.files import StrPath
-from seensaid.data import DataSource, ReadOptions, read_dataset
+from seensaid.base.signatures import with_keywords
+from seensaid.data import DataSource, ReadArguments, ReadOptions, read_dataset
 from seensaid.metrics import read_candidates
 from seensaid.metrics.results import Scores
 from seensaid.metrics.scoring import ScoreSettings, score_captions
 
 
+@with_keywords(ReadArguments)
 def score(
     candidates: StrPath,
     references: DataSource,
@@ -22,12 +25,7 @@ def score(
     per_image: bool = False,
     resamples: int = 1000,
     seed: int = 0,
-    images: StrPath | None = None,
-    split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Scores:
     """Score a file of COCO results, or of the lines that `caption` prints, against any dataset.
 
@@ -40,17 +38,10 @@ def score(
     settings = ScoreSettings(
         meteor=meteor, spice=spice, intervals=intervals, per_image=per_image, resamples=resamples, seed=seed
     )
-    options = ReadOptions(
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
+    options = ReadOptions(**read_arguments)
     dataset = read_dataset(references, options)
     dataset.require_captions()  # Before the candidates, whose errors would mislead if this is the wrong file.
     ids, names = dataset.image_ids.to_pylist(), dataset.image_names.to_pylist()
-    captions = read_candidates(Path(candidates), ids, names, encoding)
-    compared = None if baseline is None else read_candidates(Path(baseline), ids, names, encoding)
+    captions = read_candidates(Path(candidates), ids, names, options.encoding)
+    compared = None if baseline is None else read_candidates(Path(baseline), ids, names, options.encoding)
     return score_captions(captions, dataset, settings, baseline=compared)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from seensaid.base import defaults
 from seensaid.base.distributed import distributed_call
 from seensaid.base.files import StrPath
+from seensaid.base.signatures import with_keywords
 from seensaid.captioner.train import CaptionerOptions
 from seensaid.cleaning.training_data import TrainingData
-from seensaid.data import DataSource, ReadOptions
+from seensaid.data import DataSource, ReadArguments, ReadOptions
 from seensaid.findings.folder import Audit
 from seensaid.tagger.model import Design
 from seensaid.tagger.train import TaggerOptions
@@ -20,6 +22,7 @@ from seensaid.training.options import FeatureOptions, RunOptions
 
 
 @distributed_call()
+@with_keywords(ReadArguments)
 def train_tagger(
     data: DataSource,
     out: StrPath,
@@ -42,13 +45,8 @@ def train_tagger(
     cache: StrPath | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    images: StrPath | None = None,
-    split: str | None = None,
     val_split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Path:
     """Train a tagger of the commonest `words`, and return its folder. The same call resumes a stopped run.
 
@@ -58,14 +56,7 @@ def train_tagger(
     return TaggerOptions(design=design, words=words, tune_trunk=tune_trunk).train(
         TrainingData(
             data=data,
-            reading=ReadOptions(
-                images=images,
-                split=split,
-                image_column=image_column,
-                caption_column=caption_column,
-                encoding=encoding,
-                config=config,
-            ),
+            reading=ReadOptions(**read_arguments),
             val=val,
             val_split=val_split,
             findings=findings,
@@ -84,6 +75,7 @@ def train_tagger(
 
 
 @distributed_call()
+@with_keywords(ReadArguments)
 def train_captioner(
     data: DataSource,
     out: StrPath,
@@ -110,13 +102,8 @@ def train_captioner(
     cache: StrPath | None = None,
     seed: int | None = None,
     overwrite: bool = False,
-    images: StrPath | None = None,
-    split: str | None = None,
     val_split: str | None = None,
-    image_column: str | None = None,
-    caption_column: str | None = None,
-    encoding: str | None = None,
-    config: str | None = None,
+    **read_arguments: Unpack[ReadArguments],
 ) -> Path:
     """Train a captioner and return its folder, `out`. The same call resumes a run that was stopped.
 
@@ -147,14 +134,7 @@ def train_captioner(
     ).train(
         TrainingData(
             data=data,
-            reading=ReadOptions(
-                images=images,
-                split=split,
-                image_column=image_column,
-                caption_column=caption_column,
-                encoding=encoding,
-                config=config,
-            ),
+            reading=ReadOptions(**read_arguments),
             val=val,
             val_split=val_split,
             findings=findings,

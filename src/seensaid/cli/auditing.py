@@ -1,15 +1,17 @@
 """`seensaid audit`."""
 
 import shlex
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
 import seensaid
 from seensaid.base import defaults
+from seensaid.base.signatures import with_keywords
 from seensaid.cli import options
 
 
+@with_keywords(options.Reading)
 def audit(
     data: options.Data,
     out: Annotated[
@@ -62,14 +64,9 @@ def audit(
         bool, Option("--allow-missing", help="Go on even if many images are missing or unreadable.")
     ] = False,
     overwrite: options.Overwrite = False,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
     engine: options.Engine = "local",
     ray_address: options.RayAddress = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Find mismatched pairs, wrong words, omissions and duplicates."""
     result = seensaid.audit(
@@ -94,12 +91,7 @@ def audit(
         overwrite=overwrite,
         engine=engine,
         ray_address=ray_address,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     print(result.verdict, *result.summary["notes"], sep="\n")
     print(f"Review the findings in {result.folder / 'report.html'}")

@@ -1,12 +1,14 @@
 """The `clean` command."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Option
 
+import seensaid
 from seensaid.base import defaults
 from seensaid.base.messages import redacted
+from seensaid.base.signatures import with_keywords
 from seensaid.cleaning.options import EDIT_BELOW, EDIT_TAG_BELOW, MIN_SEEN
 from seensaid.cli import options
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from seensaid.cleaning.run import Cleaning
 
 
+@with_keywords(options.Reading)
 def clean(
     data: options.Data,
     findings: Annotated[
@@ -100,22 +103,15 @@ def clean(
         str | None, Option(metavar="PATH", help="List the changes in this CSV file, not on screen.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the changes and write nothing.")] = False,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
     overwrite: options.Overwrite = False,
     engine: options.Engine = "local",
     ray_address: options.RayAddress = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Write a copy of a dataset without its mismatched and faulty pairs, and repair captions."""
-    from seensaid.api import cleaning
-
-    result = cleaning.clean(
+    result = seensaid.clean(
         data,
         findings=findings,
         out=out,
@@ -138,17 +134,12 @@ def clean(
         ids_only=ids_only,
         changes=changes,
         dry_run=dry_run,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
         device=device,
         cache=cache,
         overwrite=overwrite,
         engine=engine,
         ray_address=ray_address,
+        **reading,
     )
     if changes is None or dry_run:
         _print_changes(result)

@@ -1,14 +1,16 @@
 """`seensaid corrupt`."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
 import seensaid
 from seensaid.base import defaults
+from seensaid.base.signatures import with_keywords
 from seensaid.cli import options
 
 
+@with_keywords(options.Reading)
 def corrupt(
     data: options.Data,
     out: Annotated[str, Option(metavar="PATH", help="The noisy copy, in the format of DATA.")],
@@ -21,12 +23,7 @@ def corrupt(
     cache: options.Cache = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Write a copy with planted errors, and a list of them."""
     result = seensaid.corrupt(
@@ -41,11 +38,6 @@ def corrupt(
         cache=cache,
         seed=seed,
         overwrite=overwrite,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     print("Changed {changed:,} of {pairs:,} pairs in {out}. The answers are in {answers}.".format_map(result))

@@ -1,39 +1,28 @@
 """`seensaid inspect`."""
 
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
 import seensaid
 from seensaid.base.progress import log
+from seensaid.base.signatures import with_keywords
 from seensaid.cli import options
 from seensaid.cli.output import print_json, print_json_lines, print_line
 
 _PAIRS_SHOWN = 3
 
 
+@with_keywords(options.Reading)
 def inspect(
     data: options.Data,
     rows: Annotated[bool, Option("--rows", help="Print every pair as a line of JSON.")] = False,
     as_json: options.AsJson = False,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Show how a dataset is read. Loads no model."""
-    result = seensaid.inspect(
-        data,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
-    )
+    result = seensaid.inspect(data, **reading)
     summary = result.summary()
     if rows:
         for line in (*summary["notes"], *result.obstacles):

@@ -1,12 +1,13 @@
 """The commands that use a trained model: `tag`, `caption` and `evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
 import seensaid
 from seensaid.base import defaults
+from seensaid.base.signatures import with_keywords
 from seensaid.cli import options
 from seensaid.cli.output import print_json, print_json_lines
 from seensaid.cli.scoring import print_scores
@@ -26,6 +27,7 @@ MovedBackbone = Annotated[str | None, Option(help="The model's backbone, if its 
 Beams = Annotated[int, Option(help="The width of a captioner's beam search; 1 is greedy.")]
 
 
+@with_keywords(options.Reading)
 def tag(
     data: ModelAndPictures,
     all_words: Annotated[bool, Option("--all-words", help="List every word, seen or not.")] = False,
@@ -37,12 +39,7 @@ def tag(
     backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Print the objects and scenes in each image, with probabilities."""
     rows = seensaid.tag(
@@ -54,16 +51,12 @@ def tag(
         backbone=backbone,
         device=device,
         cache=cache,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     print_json_lines(rows)
 
 
+@with_keywords(options.Reading)
 def caption(
     data: ModelAndPictures,
     out: Annotated[
@@ -94,12 +87,7 @@ def caption(
     backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Caption images, with a pretrained model or one that you trained."""
     rows = seensaid.caption(
@@ -115,16 +103,12 @@ def caption(
         backbone=backbone,
         device=device,
         cache=cache,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     print_json_lines(rows)
 
 
+@with_keywords(options.Reading)
 def evaluate(
     model: Model,
     data: options.Data,
@@ -139,12 +123,7 @@ def evaluate(
     backbone: MovedBackbone = None,
     device: options.Device = "auto",
     cache: options.Cache = None,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Measure a tagger or a captioner against a dataset."""
     result = seensaid.evaluate(
@@ -158,12 +137,7 @@ def evaluate(
         backbone=backbone,
         device=device,
         cache=cache,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     if as_json:
         print_json(result)

@@ -1,21 +1,11 @@
 """Arguments and flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument, Option
 
 Data = Annotated[str, Argument(help="A dataset: a file, a folder, a glob or a brace range.")]
-Images = Annotated[
-    str | None, Option(metavar="PATH", help="The folder of the images, if they are not beside the data.")
-]
-Split = Annotated[str | None, Option(help="The split to read, in a dataset that has several.")]
-ImageColumn = Annotated[str | None, Option(help="The column of the images, when it has an unusual name.")]
-CaptionColumn = Annotated[str | None, Option(help="The column of the captions, when it has an unusual name.")]
-Encoding = Annotated[
-    str | None, Option(help="The encoding of text that is not UTF-8, such as cp1252. [default: detected]")
-]
-Config = Annotated[str | None, Option(help="The config to read, if a Hugging Face dataset has several.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:1 or mps.")]
 Cache = Annotated[
     Path | None, Option(help="The folder for cached features. [default: the user's cache folder]")
@@ -40,3 +30,20 @@ Engine = Annotated[str, Option(help="local, or ray to spread the shards over a c
 RayAddress = Annotated[
     str | None, Option(help="The Ray cluster to use. [default: a new one on this machine]")
 ]
+
+
+class Reading(TypedDict, total=False):
+    """The flags of every command that reads a dataset."""
+
+    images: Annotated[
+        str | None, Option(metavar="PATH", help="The folder of the images, if they are not beside the data.")
+    ]
+    split: Annotated[str | None, Option(help="The split to read, in a dataset that has several.")]
+    image_column: Annotated[str | None, Option(help="The column of the images, when it has an unusual name.")]
+    caption_column: Annotated[
+        str | None, Option(help="The column of the captions, when it has an unusual name.")
+    ]
+    encoding: Annotated[
+        str | None, Option(help="The encoding of text that is not UTF-8, such as cp1252. [default: detected]")
+    ]
+    config: Annotated[str | None, Option(help="The config to read, if a Hugging Face dataset has several.")]

@@ -1,11 +1,12 @@
 """The `score` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
 import seensaid
+from seensaid.base.signatures import with_keywords
 from seensaid.cli import options
 from seensaid.cli.output import print_json
 
@@ -24,6 +25,7 @@ _LABELS: dict["ScoreName", str] = {
 }
 
 
+@with_keywords(options.Reading)
 def score(
     candidates: Annotated[Path, Argument(help="COCO results JSON, or the lines that `caption` prints.")],
     references: options.Data,
@@ -34,13 +36,8 @@ def score(
     per_image: Annotated[bool, Option("--per-image", help="Add each image's scores.")] = False,
     resamples: Annotated[int, Option(help="Random draws for --intervals and --baseline.")] = 1000,
     seed: options.Seed = 0,
-    images: options.Images = None,
-    split: options.Split = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
     as_json: options.AsJson = False,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Score captions against references with BLEU, ROUGE-L and CIDEr-D."""
     result = seensaid.score(
@@ -53,12 +50,7 @@ def score(
         per_image=per_image,
         resamples=resamples,
         seed=seed,
-        images=images,
-        split=split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     (print_json if as_json else print_scores)(result)
 

@@ -1,12 +1,13 @@
 """`seensaid train tagger` and `seensaid train captioner`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
 import seensaid
 from seensaid.base import defaults
+from seensaid.base.signatures import with_keywords
 from seensaid.cli import options
 
 Out = Annotated[Path, Option(help="The model's folder. Repeat the command to resume a stopped run.")]
@@ -26,6 +27,7 @@ BatchSize = Annotated[int | None, Option(help="Images a step for a tagger, capti
 LearningRate = Annotated[float | None, Option(help="The highest learning rate.")]
 
 
+@with_keywords(options.Reading)
 def tagger(
     data: options.Data,
     out: Out,
@@ -51,13 +53,8 @@ def tagger(
     cache: options.Cache = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
-    images: options.Images = None,
-    split: options.Split = None,
     val_split: ValSplit = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Train a tagger from captions or tags."""
     model = seensaid.train_tagger(
@@ -81,17 +78,13 @@ def tagger(
         cache=cache,
         seed=seed,
         overwrite=overwrite,
-        images=images,
-        split=split,
         val_split=val_split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     print(model)
 
 
+@with_keywords(options.Reading)
 def captioner(
     data: options.Data,
     out: Out,
@@ -139,13 +132,8 @@ def captioner(
         int | None, Option(min=0, help="The random seed. [default: 0, or that of --self-critical's model]")
     ] = None,
     overwrite: options.Overwrite = False,
-    images: options.Images = None,
-    split: options.Split = None,
     val_split: ValSplit = None,
-    image_column: options.ImageColumn = None,
-    caption_column: options.CaptionColumn = None,
-    encoding: options.Encoding = None,
-    config: options.Config = None,
+    **reading: Unpack[options.Reading],
 ) -> None:
     """Train a captioner, or fine-tune a pretrained one."""
     model = seensaid.train_captioner(
@@ -173,12 +161,7 @@ def captioner(
         cache=cache,
         seed=seed,
         overwrite=overwrite,
-        images=images,
-        split=split,
         val_split=val_split,
-        image_column=image_column,
-        caption_column=caption_column,
-        encoding=encoding,
-        config=config,
+        **reading,
     )
     print(model)

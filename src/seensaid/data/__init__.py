@@ -2,7 +2,7 @@
 
 from seensaid.data.dataset import Dataset
 from seensaid.data.images import ImageFault, decode_image
-from seensaid.data.options import ReadOptions
+from seensaid.data.options import ReadArguments, ReadOptions
 from seensaid.data.protection import refuse_overwriting
 from seensaid.data.reading import DataSource, read_dataset
 from seensaid.data.shards import Shard, Shards, list_shards, read_shards
@@ -13,6 +13,7 @@ __all__ = [
     "DataSource",
     "Dataset",
     "ImageFault",
+    "ReadArguments",
     "ReadOptions",
     "Shard",
     "Shards",

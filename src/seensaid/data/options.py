@@ -1,10 +1,22 @@
 """What a user can say about how to read a dataset."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location
 from seensaid.base.storage import as_path
+
+
+class ReadArguments(TypedDict, total=False):
+    """The fields of `ReadOptions`, as keyword arguments of every public function that reads a dataset."""
+
+    images: Location | None
+    split: str | None
+    image_column: str | None
+    caption_column: str | None
+    encoding: str | None
+    config: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
