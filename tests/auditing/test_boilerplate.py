@@ -33,7 +33,12 @@ KINDS = {
         "A dog.<|im_end|>",
         "A dog.</s>",
     ],
-    "stock site": ["Dog on a sofa - Stock Photo", "dog royalty-free image of a puppy"],
+    "stock site": [
+        "Dog on a sofa - Stock Photo",
+        "A dog. Stock Photo - Alamy",
+        "A dog Stock Image | Getty Images",
+        "dog royalty-free image of a puppy",
+    ],
     "repetition": [
         "a dog on a sofa on a sofa on a sofa",
         "It is red. " * 3,
@@ -67,6 +72,7 @@ KINDS = {
         "A batter swings as people look on",
         "A jar of vitamin A",
         "A stock photo of a dog.",
+        "Stock photo - a dog runs on the beach",
         "A shelf with lots of stock",
         'A sign reads "https://example.com" above the door of a small shop.',
         "A photo of <PERSON> in a park. <image> <lora:x:1>",
