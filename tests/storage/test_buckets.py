@@ -120,6 +120,9 @@ def test_audit_and_clean_run_in_a_bucket_and_store_no_credential(s3, rooms, back
         code, out, errors = command(*arguments)
         assert code == 0, errors
         said += out + errors
+    code, _, errors = command("review", f"{root}/audit")
+    assert code == 2 and "Copy the folder here" in errors and "seensaid review s3" not in said
+    said += errors
     assert all("url-key-id" in authorization for *_, authorization in s3.requests)
     stored = s3.contents()
     assert (

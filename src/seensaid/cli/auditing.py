@@ -95,7 +95,10 @@ def audit(
     )
     print(result.verdict, *result.summary["notes"], sep="\n")
     print(f"Review the findings in {result.folder / 'report.html'}")
-    print(f"To review all of them, run: seensaid review {shlex.quote(str(result.folder))}")
+    if "://" in str(result.folder):
+        print("To review all of them, copy that folder here, and give the copy to seensaid review.")
+    else:
+        print(f"To review all of them, run: seensaid review {shlex.quote(str(result.folder))}")
     if (saved := result.folder / "decisions.json").is_file():
         print(f"clean will also obey the earlier decisions in {saved}, which the counts below leave out.")
     print("", *result.account, sep="\n")

@@ -12,7 +12,7 @@ from seensaid.cli import options
 
 @with_keywords(options.Reading)
 def review(
-    findings: Annotated[Path, Argument(metavar="DIR", help="The folder that audit wrote.")],
+    findings: Annotated[str, Argument(metavar="DIR", help="The folder that audit wrote.")],
     port: Annotated[int | None, Option(help="0 takes any free port. [default: 8733, if it is free]")] = None,
     decisions: Annotated[
         Path | None, Option(help="The file to save decisions in. [default: DIR/decisions.json]")
