@@ -53,7 +53,8 @@ _STOCK_SITE = regex.compile(
     r"\broyalty[ -]free\b|\ball rights reserved\b|\blorem ipsum dolor\b(?![^\"”]*[\"”])"
     r"|(?<!\b(?:an?|the|this|of|like|for|in) (?:\w+ )?)\bstock "
     r"(?:photo|image|picture|illustration|vector|footage)s?"
-    r"(?: (?:&|and) images| video)?(?: ?[-|–—] \w[\w.]*+(?: \w++)?)?[\W\d]*\Z",  # the site may follow
+    r"(?: (?:&|and) images| video)?[\W\d]*\Z"
+    r"|\bstock (?:photo|image|picture|illustration|vector|footage)s? [-|–—] [\w.]++(?: \w++)?\W*\Z",
     regex.IGNORECASE,
 )
 _PLACEHOLDERS = ("<image>", "<video>", "<bbox>", "<ref-object>", "\ufeff")
