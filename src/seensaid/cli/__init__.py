@@ -92,6 +92,12 @@ def main() -> None:
         _fail(f"{error}. Fix that and run the same command again.", SYSTEM_FAILURE)
     except MemoryError:
         _fail("Out of memory. Free some, or give less data, and run the command again.", SYSTEM_FAILURE)
+    except RuntimeError as error:
+        from seensaid.base.devices import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        _fail("The GPU is out of memory. Free some, or pass --device cpu.", SYSTEM_FAILURE)
 
 
 def _fail(message: str, code: int) -> None:
