@@ -1,5 +1,8 @@
 """Choosing where torch runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from seensaid.base.errors import InputError
@@ -15,7 +18,11 @@ def choose_device(name: str) -> torch.device:
 
 
 def free_gpu_bytes(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
+    """With what torch's allocator holds unused, which after encoding can be most of a small GPU."""
+    if device.type != "cuda":
+        return 0
+    unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + unused
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
@@ -46,3 +53,17 @@ def has_amx() -> bool:
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """For sequences whose lengths vary. On recent GPUs torch prefers cuDNN, which plans each new shape anew.
+
+    A plan takes tenths of a second. A backward pass that recomputes activations must be in the same block.
+    """
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)

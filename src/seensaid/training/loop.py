@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from seensaid.base.devices import is_out_of_memory
+from seensaid.base.devices import is_out_of_memory, without_cudnn_attention
 from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log, progress
@@ -109,6 +109,7 @@ def _epoch_batches(task: Task, schedule: Schedule, rng: np.random.Generator) -> 
     return batches
 
 
+@without_cudnn_attention()
 def _train_epoch(
     state: RunState,
     loss_of: Callable[[np.ndarray, float], torch.Tensor],

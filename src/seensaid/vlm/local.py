@@ -13,7 +13,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from seensaid.base.devices import choose_device, has_bfloat16
+from seensaid.base.devices import choose_device, has_bfloat16, without_cudnn_attention
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
 from seensaid.vlm.files import load_network, locate
@@ -64,6 +64,7 @@ class LocalModel:
         return text.strip() + CUT_OFF * is_cut if text.strip() else None
 
     @torch.inference_mode()
+    @without_cudnn_attention()
     def _without_overflow(self, compute: Callable[[], Result]) -> Result:
         try:
             return compute()

@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
-from seensaid.base.devices import choose_device, mixed_precision
+from seensaid.base.devices import choose_device, mixed_precision, without_cudnn_attention
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json
 from seensaid.features import probes
@@ -62,6 +62,7 @@ class VqaModel:
         self.identity = f"{files.revision} {self._device.type} {MERGED_SHARE:.3f}"
 
     @torch.inference_mode()
+    @without_cudnn_attention()
     def ask(self, image: Image.Image, questions: Sequence[str]) -> list[float | None]:
         parts = [question.partition(_SEPARATOR) for question in questions]
         rows = {text: row for row, text in enumerate(dict.fromkeys(text for text, _, _ in parts))}

@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from seensaid.base.devices import without_cudnn_attention
 from seensaid.base.errors import InputError
 from seensaid.base.progress import progress
 from seensaid.captioner.pretrained.image_outputs import batched, flattened
@@ -97,6 +98,7 @@ class PretrainedModel:
             return self.network(**inputs, use_cache=False, logits_to_keep=tokens.shape[1] + 1).logits
 
     @torch.no_grad()
+    @without_cudnn_attention()
     def captions(self, source: VisualSource, beams: int, max_tokens: int) -> list[str]:
         usual = self.network.generation_config.eos_token_id
         ends = sorted({self.end_token, *(usual if isinstance(usual, list) else [usual])} - {None})
