@@ -1,6 +1,7 @@
 """moto's S3 and a file server, each with faults to order."""
 
 import base64
+import gzip
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,6 +57,8 @@ class FaultyFiles(ThreadingHTTPServer):
         self.folder, self.host = folder, f"127.0.0.1:{self.server_port}"
         self.root = f"http://{self.host}"
         self.has_ranges = self.has_lengths = True
+        self.gzips = None
+        """Or "if allowed", or "always". A range then counts compressed bytes."""
         self.faults = iter(())
         """One for each request: a status, "cut", "reset", or None."""
         self.password = self.query = None
@@ -73,7 +76,7 @@ class FileHandler(BaseHTTPRequestHandler):
         server, fault = self.server, next(self.server.faults, None)
         name, _, query = self.path.partition("?")
         file = server.folder / unquote(name).lstrip("/")
-        login = base64.b64decode(self.headers.get("Authorization", "Basic ")[6:]).decode()
+        login = base64.b64decode(self.headers.get("Authorization", "").partition("Basic ")[2]).decode()
         if fault == "reset":
             return
         if server.password not in (None, login) or server.query not in (None, query):
@@ -82,12 +85,17 @@ class FileHandler(BaseHTTPRequestHandler):
             self.send_error(fault if isinstance(fault, int) else 404)
             return
         body = file.read_bytes()
+        may_gzip = "gzip" in self.headers.get("Accept-Encoding", "")
+        if is_gzipped := server.gzips == "always" or (server.gzips and may_gzip):
+            body = gzip.compress(body, 1, mtime=0)
         if server.has_ranges and (part := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))):
             self.send_response(206)
             self.send_header("Content-Range", f"bytes {part[1]}-{part[2]}/{len(body)}")
             body = body[int(part[1]) : int(part[2]) + 1]
         else:
             self.send_response(200)
+        if is_gzipped:
+            self.send_header("Content-Encoding", "gzip")
         if server.has_lengths:
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()

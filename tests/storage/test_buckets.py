@@ -1,8 +1,10 @@
 """Datasets and outputs in S3."""
 
 import json
+import pickle
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import numpy as np
@@ -13,7 +15,7 @@ from storage.conftest import SECRET
 import seensaid
 from seensaid import InputError
 from seensaid.base.files import UNFINISHED, atomic, read_json, refuse_existing, write_json
-from seensaid.base.storage import as_path
+from seensaid.base.storage import as_path, relative_name
 from seensaid.data import list_shards, read_dataset, write_dataset
 
 PAIRS = [("a.jpg", "A dog."), ("b c.jpg", "A cat."), ("é+.jpg", "A bus.")]
@@ -144,6 +146,31 @@ def test_a_missing_bucket_or_a_refusal_is_one_line(s3):
         read_dataset(f"{s3.root}/a.tar")
 
 
+@pytest.mark.parametrize(
+    "error",  # as gcsfs raises them
+    [
+        OSError("Forbidden: b/bucket/o\nThe caller does not have storage.objects.get access."),
+        ValueError("Bad Request: b/bucket/o\nRequest had invalid authentication credentials."),
+    ],
+)
+def test_a_denial_by_google_is_known_at_once(monkeypatch, error):
+    driver = Mock(**{"info.side_effect": error})
+    monkeypatch.setattr("fsspec.filesystem", lambda *_, **__: driver)
+    with pytest.raises(InputError, match="access is denied"):
+        read_dataset("gs://bucket/a.tar")
+    assert driver.info.call_count == 1
+
+
+@pytest.mark.parametrize("root", ["s3://key:secret@b/x", "gs://b/x", "hf://datasets/a/b", "http://[::1]:8/x"])
+@pytest.mark.parametrize("name", ["ab::c.jpg", "data:,a", "a?b=c#1", "a%20b é.png", "[a].jpg"])
+def test_any_name_is_a_name_and_credentials_change_no_path(root, name):
+    folder = as_path(root)
+    file = pickle.loads(pickle.dumps(folder / "up/.." / name / name))
+    assert (file.name, file.parent.name, file.parent.parent) == (name, name, folder)
+    assert relative_name(file, as_path(str(folder))) == f"{name}/{name}"
+    assert folder == as_path(str(folder)) and "secret" not in f"{file} {file!r} {file.storage_options}"
+
+
 def test_a_missing_driver_names_its_extra(monkeypatch):
     def without_driver(protocol, **_):
         raise ImportError(protocol)
@@ -151,7 +178,7 @@ def test_a_missing_driver_names_its_extra(monkeypatch):
     monkeypatch.setattr("fsspec.filesystem", without_driver)
     monkeypatch.setitem(sys.modules, "aiohttp", None)
     for protocol, extra in (("s3", "s3"), ("gs", "gcs"), ("https", "http")):
-        with pytest.raises(InputError, match=rf"{protocol}:// needs a driver.*\[{extra}\]"):
+        with pytest.raises(InputError, match=rf"{protocol}:// needs a package.*\[{extra}\]"):
             read_dataset(f"{protocol}://127.0.0.1/a.tar")
 
 

@@ -33,10 +33,12 @@ def test_passing_faults_change_nothing(web, tmp_path, kind, name):
     assert contents_of(f"{web.root}/{name}") == CONTENTS
 
 
-@pytest.mark.parametrize("feature", ["has_ranges", "has_lengths"])
-def test_a_server_without_ranges_or_lengths_gives_the_same_pairs(web, feature):
-    expected, _ = large_tar(web)
-    setattr(web, feature, False)
+@pytest.mark.parametrize(
+    "habit", [{"has_ranges": False}, {"has_lengths": False}, {"gzips": "if allowed"}, {"gzips": "always"}]
+)
+def test_a_server_that_gzips_or_has_no_ranges_or_lengths_gives_the_same_pairs(web, habit):
+    expected, _ = large_tar(web, 10)
+    vars(web).update(habit)
     assert contents_of(f"{web.root}/s.tar") == expected
 
 

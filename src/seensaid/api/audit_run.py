@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
@@ -25,7 +24,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath, remove, work_folder
 from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected
-from seensaid.base.storage import AnyPath, RemotePath, as_path
+from seensaid.base.storage import AnyPath, as_path, is_location
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.data.image_faults import require_most_images
 from seensaid.data.pictures_alone import require_captions_or_none
@@ -261,11 +260,9 @@ def _source(data: DataSource, reading: ReadOptions) -> DatasetSource:
         return str(as_path(path).absolute())  # without a URL's credentials
 
     path: str | list[str] | None = None
-    if isinstance(data, str | os.PathLike | RemotePath):
+    if is_location(data):
         path = absolute(data)
-    elif isinstance(data, list | tuple) and all(
-        isinstance(each, str | os.PathLike | RemotePath) for each in data
-    ):
+    elif isinstance(data, list | tuple) and all(map(is_location, data)):
         path = [absolute(each) for each in data]
     return {
         "path": path,

@@ -16,7 +16,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, record_output, refuse_existing, staging, write_json_lines
 from seensaid.base.progress import log
 from seensaid.base.signatures import with_keywords
-from seensaid.base.storage import as_path
+from seensaid.base.storage import as_path, is_in_repository
 from seensaid.corruption import noise as noises
 from seensaid.data import (
     Dataset,
@@ -125,7 +125,9 @@ def corrupt(
             record_output(staged_copy, copy)
         if len(kept) < len(dataset):
             # A pair with no id of its own is known by its position, which has changed.
-            ids = read_dataset(copy, replace(options, images=None)).pair_ids
+            # On the Hub the copy arrives with the answers, and is staged until then.
+            written = staged_copy if is_in_repository(copy) else copy
+            ids = read_dataset(written, replace(options, images=None)).pair_ids
             write_json_lines(staged, _answers(dataset, kept, ids, noise, changes))
         record_output(staged, answers)
     return {"out": str(copy), "answers": str(answers), "pairs": len(kept), "changed": len(changes)}

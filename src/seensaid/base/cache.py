@@ -8,12 +8,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from seensaid.base.files import StrPath
-
 _OURS = re.compile(r".+-(int8|int8-static|b?float16|float32|answers)-[0-9a-f]{12}(-tuned-[0-9a-f]{12})?")
 
 
-def cache_folder(cache: StrPath | None) -> Path:
+def cache_folder(cache: str | os.PathLike[str] | None) -> Path:
     return Path(cache or os.environ.get("SEENSAID_CACHE") or user_cache_path("seensaid"))
 
 

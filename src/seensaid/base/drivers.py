@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import errno
-import random
-import time
+import logging
 from collections.abc import Callable, Iterator
-from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from seensaid.base.errors import InputError, StorageError
-from seensaid.base.messages import for_message
+import fsspec
+import tenacity
 
-if TYPE_CHECKING:
-    from fsspec import AbstractFileSystem
+from seensaid.base.errors import InputError, StorageError, missing_extra
+from seensaid.base.messages import for_message
 
 T = TypeVar("T")
 
@@ -22,61 +21,71 @@ WEB = ("http", "https")
 _EXTRAS = {"s3": "s3", "gs": "gcs", "gcs": "gcs", "http": "http", "https": "http"}
 PROTOCOLS = (*_EXTRAS, "hf", "memory")
 
-ATTEMPTS = 6
 FIRST_WAIT_SECONDS = 0.25
-_PATIENCE_SECONDS = 30  # the drivers retry too, and the two must not multiply
+_ATTEMPTS = 6
+# The drivers retry too, and the two must not multiply. An upload that fails late still gets a second try.
+_STOP = tenacity.stop_after_attempt(_ATTEMPTS) | (
+    tenacity.stop_after_attempt(2) & tenacity.stop_after_delay(30)
+)
 _SILENCE_SECONDS = 60
 _NOT_THERE = (FileNotFoundError, NotImplementedError)  # the Hub's answer for a path above a repository
 _TRY_LATER = (408, 425, 429)
 
+logging.getLogger("gcsfs").addHandler(logging.NullHandler())  # it logs a traceback with each refusal
 
-def filesystem(protocol: str, user_info: str) -> AbstractFileSystem:
+
+def driver(protocol: str, user_info: str) -> fsspec.AbstractFileSystem:
     """fsspec keeps one for each process and set of arguments."""
-    import fsspec
-
-    try:
-        return fsspec.filesystem(protocol, **_arguments(protocol, user_info))
-    except ImportError:
-        raise InputError(
-            f"{protocol}:// needs a driver that is not installed. "
-            f'Install seensaid with the extra: pip install ".[{_EXTRAS[protocol]}]".'
-        ) from None
-
-
-def _arguments(protocol: str, user_info: str) -> dict[str, Any]:
-    if protocol in WEB:
-        from aiohttp import ClientTimeout
-
-        limit = ClientTimeout(total=None, sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS)
-        # A signature covers the URL as it was spelled, so it must not be encoded again.
-        return {"encoded": True, "client_kwargs": {"timeout": limit, "trust_env": True}}
     name, _, secret = map(unquote, user_info.partition(":"))
-    keys = {"s3": {"key": name, "secret": secret}, "hf": {"token": secret or name}}
-    # Other processes write to the same store, so a listing that was kept would go stale.
-    return {"use_listings_cache": False, **(keys.get(protocol, {}) if user_info else {})}
+    if protocol == "hf":
+        return hub_driver(secret or name or None)
+    keys = {"key": name, "secret": secret} if protocol == "s3" and user_info else {}
+    try:
+        # Other processes write to the same store, so a listing that was kept would go stale.
+        arguments = _web_arguments() if protocol in WEB else {"use_listings_cache": False, **keys}
+        return fsspec.filesystem(protocol, **arguments)
+    except ImportError:
+        raise missing_extra(f"{protocol}://", _EXTRAS[protocol]) from None
 
 
-def retrying(action: Callable[[], T], where: object) -> T:
+@cache
+def hub_driver(token: str | None) -> fsspec.AbstractFileSystem:
+    """One for all threads. It keeps listings whatever it is told, until `hub_driver.cache_clear()`."""
+    return fsspec.filesystem("hf", token=token, skip_instance_cache=True)
+
+
+def _web_arguments() -> dict[str, Any]:
+    from aiohttp import ClientTimeout
+
+    limit = ClientTimeout(total=None, sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS)
+    # A server that compresses counts a range in the compressed bytes.
+    client = {"timeout": limit, "trust_env": True, "headers": {"Accept-Encoding": "identity"}}
+    # A signature covers the URL as it was spelled, so it must not be encoded again.
+    return {"encoded": True, "client_kwargs": client}
+
+
+def retrying(action: Callable[[], T], where: str) -> T:
     """Repeat `action` while its faults may pass. What it raises holds no credential, nor do its causes."""
-    deadline = None
-    for attempt in count(1):
-        try:
-            return action()
-        except (InputError, StorageError, MemoryError):
-            raise
-        except Exception as error:  # each driver has exceptions of its own
-            failure = _lasting(error, str(where))
-            deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
-            if failure is None and (attempt >= ATTEMPTS or time.monotonic() > deadline):
-                failure = StorageError(f"{where} failed {attempt} times ({_described(error)})")
-        if failure is not None:
-            raise failure
-        time.sleep(FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1))
-    raise AssertionError
+    attempts = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda error: _lasting(error, where) is None),
+        wait=tenacity.wait_random_exponential(2 * FIRST_WAIT_SECONDS, min=FIRST_WAIT_SECONDS / 2),
+        stop=_STOP,
+        reraise=True,
+    )
+    try:
+        return attempts(action)
+    except Exception as error:  # each driver has exceptions of its own
+        count = attempts.statistics["attempt_number"]
+        failure = _lasting(error, where) or StorageError(
+            f"{where} failed {count} times ({_described(error)})"
+        )
+    raise failure  # outside the handler, so that the driver's error is not its context
 
 
-def _lasting(error: BaseException, where: str) -> Exception | None:
+def _lasting(error: BaseException, where: str) -> BaseException | None:
     """The error to raise if trying again cannot help."""
+    if isinstance(error, InputError | StorageError | MemoryError) or not isinstance(error, Exception):
+        return error
     causes = list(_causes(error))
     status = next(filter(None, map(_status, causes)), None)
     if any("Credential" in type(cause).__name__ for cause in causes):
@@ -107,6 +116,11 @@ def _status(error: BaseException) -> int | None:
     response = getattr(error, "response", None)
     if isinstance(response, dict):
         return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    # gcsfs raises plain errors for a 403, and for a 401 whose text has the word "invalid".
+    if type(error) is OSError and str(error).startswith("Forbidden: "):
+        return 403
+    if type(error) is ValueError and "invalid authentication" in str(error):
+        return 401
     # aiohttp too has errors with a `code`, and gives 400 to a response that was cut short.
     own = "code" if type(error).__name__ == "HttpError" else "status"
     found = getattr(error, own, None), getattr(response, "status_code", None)

@@ -12,3 +12,10 @@ class InputError(ValueError):
 
 class StorageError(OSError):
     """A remote store kept failing. It says nothing about the file, so no image is blamed for it."""
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"{what} needs a package that is not installed. "
+        f'Install seensaid with the extra: pip install ".[{extra}]".'
+    )

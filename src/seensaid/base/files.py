@@ -8,20 +8,20 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from seensaid.base.drivers import PROTOCOLS, WEB
 from seensaid.base.errors import InputError, StorageError
+from seensaid.base.hub import SCRATCH, is_whole_repository, one_commit
 from seensaid.base.provenance import foreign_file, record_for, record_path, record_without, unrecorded
-from seensaid.base.storage import AnyPath, RemotePath, copy_file, for_each_request
+from seensaid.base.storage import AnyPath, Url, copy_file, for_each_request, is_in_repository, on_disk
 
 StrPath = str | os.PathLike[str]
-Location = StrPath | RemotePath
+Location = StrPath | Url
 """A path or a URL, as `as_path` takes it."""
 
-_SCRATCH = ".partial-"
 _REPLACED = ".partial-old-"
 UNFINISHED = ".partial-unfinished"
 """Lies in a remote folder while its files arrive, since a store cannot rename a folder."""
@@ -34,11 +34,15 @@ def atomic(path: AnyPath) -> Iterator[Path]:
     The scratch name is always the same, so a rerun clears what a killed run left. Writers that may run at
     the same time take a lock.
     """
-    if isinstance(path, Path):
+    if isinstance(path := on_disk(path), Path):
         with _renamed(path) as scratch:
             yield scratch
         return
     require_writable(path)
+    if is_in_repository(path):
+        with staging(path) as staged, atomic(staged) as scratch:
+            yield scratch
+        return
     with tempfile.TemporaryDirectory(prefix="seensaid-") as folder:
         yield (scratch := Path(folder, path.name))
         if scratch.is_dir():
@@ -51,46 +55,48 @@ def atomic(path: AnyPath) -> Iterator[Path]:
 
 @contextmanager
 def staging(path: AnyPath) -> Iterator[AnyPath]:
-    """As `atomic`, but the scratch path lies beside `path`, so a remote output needs no local disk."""
+    """As `atomic`, but the scratch path lies beside `path`, so an output in a bucket needs no local disk."""
     if isinstance(path, Path):
         with _renamed(path) as scratch:
             yield scratch
         return
     require_writable(path)
-    if _is_scratch(path):
+    if path.name.startswith(SCRATCH) or on_disk(path) is not path:
         yield path
         return
-    staged = path.with_name(_SCRATCH + path.name)
-    _remove_remote(staged)
-    try:
+    staged = path.with_name(SCRATCH + path.name)
+    remove(staged)
+    with one_commit() if is_in_repository(path) else ExitStack() as afterwards:
+        afterwards.callback(_clear, staged)
         yield staged
-        _publish(staged, path)
-    finally:
-        with suppress(OSError):  # the next run clears it
-            _remove_remote(staged)
+        publish(staged, path)
 
 
 def work_folder(out: AnyPath, kind: str, identity: object) -> AnyPath:
     """A folder beside `out` that outlives a stopped run. Those of another `identity` are removed."""
     out = out.resolve()
-    prefix = f"{_SCRATCH}{out.name}-{kind}-"
+    prefix = f"{SCRATCH}{out.name}-{kind}-"
     folder = out.with_name(prefix + hashlib.sha256(repr(identity).encode()).hexdigest()[:16])
-    others = out.parent.iterdir() if out.parent.is_dir() else ()
+    others = parent.iterdir() if (parent := on_disk(folder).parent).is_dir() else ()
     remove(*(each for each in others if each.name[:-16] == prefix and each.name != folder.name))
     return folder
 
 
 def publish(staged: AnyPath, path: AnyPath) -> None:
-    """Make a finished folder from `work_folder` the output at `path`."""
-    if isinstance(staged, RemotePath) and isinstance(path, RemotePath):
-        _publish(staged, path)
-    elif isinstance(staged, Path):
-        with atomic(path) as scratch:
-            staged.rename(scratch)
+    """Make a finished file or folder that lies beside `path` the output."""
+    match on_disk(staged), on_disk(path):
+        case Path() as local, Path():
+            with atomic(path) as scratch:
+                local.rename(scratch)
+        case Path() as local, Url() as url:
+            with one_commit() as commit:
+                commit.replace(url.fs.driver, str(url), local)
+        case Url() as old, Url() as new:
+            _copy_in(old, new)
 
 
 def remove(*paths: AnyPath) -> None:
-    for path in paths:
+    for path in map(on_disk, paths):
         if isinstance(path, Path):
             _remove(path)
         else:
@@ -98,22 +104,25 @@ def remove(*paths: AnyPath) -> None:
 
 
 def require_writable(path: AnyPath) -> None:
-    if isinstance(path, Path) and path.parts[:1] in [(f"{protocol}:",) for protocol in PROTOCOLS]:
-        raise InputError(
-            f"This output cannot go to {path.parts[0]}//. Write it to a disk, and copy it there."
-        )
-    if isinstance(path, RemotePath) and path.protocol in WEB:
+    if isinstance(path, Path):
+        if path.parts[:1] in [(f"{protocol}:",) for protocol in PROTOCOLS]:
+            raise InputError(
+                f"This output cannot go to {path.parts[0]}//. Write it to a disk, and copy it there."
+            )
+    elif path.protocol in WEB:
         raise InputError(f"{path} can only be read. Write to a local path, s3://, gs:// or hf://.")
-    if isinstance(path, RemotePath) and not path.name:
+    elif not path.name:
         raise InputError(f"{path} is a whole bucket. Give a name inside it.")
+    elif is_whole_repository(str(path)):
+        raise InputError(f"{path} is a whole repository. Give a name inside it.")
 
 
-def _publish(staged: RemotePath, path: RemotePath) -> None:
-    if not (names := staged.walk_files()):
+def _copy_in(staged: Url, path: Url) -> None:
+    if not (names := list(staged.fs.files(staged.path))):
         copy_file(staged, path)
         return
     (path / UNFINISHED).write_bytes(b"")
-    old = set(path.walk_files()) - {UNFINISHED, *names}
+    old = path.fs.files(path.path).keys() - {UNFINISHED, *names}
     # A JSON file at the top describes the rest, so it is the first to go and the last to arrive.
     last = {name for name in names if "/" not in name and name.endswith(".json")}
     for_each_request(lambda name: (path / name).unlink(missing_ok=name in last), [*last, *old], path)
@@ -122,8 +131,17 @@ def _publish(staged: RemotePath, path: RemotePath) -> None:
     (path / UNFINISHED).unlink()
 
 
-def _remove_remote(path: RemotePath) -> None:
-    for_each_request(lambda name: (path / name).unlink(), path.walk_files(), path)
+def _clear(staged: Url) -> None:
+    with suppress(OSError):  # the next run clears it
+        remove(staged)
+
+
+def _remove_remote(path: Url) -> None:
+    if is_in_repository(path):
+        with one_commit() as commit:
+            commit.replace(path.fs.driver, str(path), None)
+        return
+    for_each_request(lambda name: (path / name).unlink(), path.fs.files(path.path), path)
     path.unlink(missing_ok=True)
 
 
@@ -132,7 +150,7 @@ def _renamed(path: Path) -> Iterator[Path]:
     if path.is_dir():
         path = path.resolve()  # a link to a folder stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch, old = (path.with_name(prefix + path.name) for prefix in (_SCRATCH, _REPLACED))
+    scratch, old = (path.with_name(prefix + path.name) for prefix in (SCRATCH, _REPLACED))
     _remove(scratch, old)
     try:
         yield scratch
@@ -145,10 +163,6 @@ def _renamed(path: Path) -> Iterator[Path]:
         raise
     finally:
         _remove(scratch, old)
-
-
-def _is_scratch(path: AnyPath) -> bool:
-    return path.name.startswith(_SCRATCH)
 
 
 def _remove(*paths: Path) -> None:
@@ -183,7 +197,7 @@ def refuse_existing_in(folder: AnyPath, overwrite: bool, ours: Mapping[str, Call
 
 def record_output(staged: AnyPath, path: AnyPath) -> None:
     """Let a later run replace `path`. Call it when `staged` is finished, before that becomes `path`."""
-    if not any(part.startswith(_SCRATCH) for part in path.as_posix().split("/")):
+    if not any(part.startswith(SCRATCH) for part in path.as_posix().split("/")):
         with atomic(record_path(path)) as scratch:
             scratch.write_bytes(record_for(staged, path))
 
@@ -205,7 +219,7 @@ def _holds_something(path: AnyPath) -> bool:
     if not path.is_dir():
         return path.exists()
     names = [each.name for each in path.iterdir()]
-    return UNFINISHED not in names and not all(name.startswith(_SCRATCH) for name in names)
+    return UNFINISHED not in names and not all(name.startswith(SCRATCH) for name in names)
 
 
 def _refuse(path: AnyPath, foreign: AnyPath | None, overwrite: bool) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from seensaid.base.storage import AnyPath, RemotePath
+from seensaid.base.storage import AnyPath, Url
 
 VERSION = 1
 
@@ -33,7 +33,7 @@ def record_path(output: AnyPath) -> AnyPath:
 def record_for(staged: AnyPath, output: AnyPath) -> bytes:
     """Covers what is at `output` now and what will replace it, since a run may stop between the two."""
     new = _stamps(staged)
-    if isinstance(output, RemotePath):
+    if isinstance(output, Url):
         new = ((name, size, 0) for name, size, _ in new)
     return msgspec.json.encode(_Record(VERSION, {*new, *_recorded(output).intersection(_stamps(output))}))
 
@@ -66,10 +66,10 @@ def _recorded(output: AnyPath) -> set[Stamp]:
 def _stamps(output: AnyPath) -> Iterator[Stamp]:
     if isinstance(output, Path):
         yield from _local_stamps(str(_followed(output)), "")
-    elif sizes := output.file_sizes():
-        yield from ((name, size, 0) for name, size in sizes.items())
+    elif files := output.fs.files(output.path):
+        yield from ((name, info["size"], 0) for name, info in files.items())
     elif output.is_file():
-        yield "", output.size() or 0, 0
+        yield "", output.stat().st_size, 0
 
 
 def _local_stamps(path: str, name: str) -> Iterator[Stamp]:

@@ -1,8 +1,8 @@
-"""Paths on this machine, in buckets and on the web, behind the same few methods."""
+"""Paths on this machine, in buckets and on the web, behind pathlib's methods."""
 
 from __future__ import annotations
 
-import io
+import copy
 import os
 import posixpath
 import re
@@ -11,18 +11,18 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from pathlib import Path, PurePath
+from typing import Any, TypeGuard, TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
-from seensaid.base.drivers import PROTOCOLS, WEB, filesystem, retrying
+from upath import UPath
+from upath.core import DEFAULT_CHAIN_PARSER
+
+from seensaid.base import hub
+from seensaid.base.drivers import PROTOCOLS, WEB, hub_driver
 from seensaid.base.errors import InputError
 from seensaid.base.messages import USER_INFO
-from seensaid.base.streaming import RangeReader
-
-if TYPE_CHECKING:
-    from fsspec import AbstractFileSystem
+from seensaid.base.store import Credentials, Store
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,175 +31,83 @@ _URL = re.compile(f"(?P<protocol>[a-z][a-z0-9+]+)://(?P<user>{USER_INFO})?(?P<re
 _LEGAL_IN_URL = "%/:@!$&'()*+,;=~[]?{}"
 _REQUESTS_AT_ONCE = 16
 
+_NO_CHAINS = copy.copy(DEFAULT_CHAIN_PARSER)
+_NO_CHAINS.link = "\0"  # fsspec's `::` is legal in a file's name and in an IPv6 address
 
-@dataclass(frozen=True, order=True, repr=False)
-class RemotePath:
-    """A file or folder behind fsspec, with pathlib's names. Its text never shows its credentials.
 
-    It is read-only as a stream: write through `files.atomic`, `write_bytes` or `copy_file`.
+class Url(UPath):
+    """A `UPath` on a `Store`. On the web its text is percent-encoded, and its name is not.
+
+    The stock classes do not serve: those for the Hub cannot write, those for the web keep a password in
+    their text and send a request to `resolve`, and `mkdir` in S3 makes a bucket.
     """
 
-    protocol: str
-    key: str
-    """The bucket or host, then the path. On the web it is percent-encoded."""
-    user_info: str = field(default="", compare=False)
-    query: str = field(default="", compare=False)
+    __slots__ = ()
+    fs: Store
 
-    def __str__(self) -> str:
-        return f"{self.protocol}://{self.key}"
+    def __new__(cls, *_: Any, **__: Any) -> Url:
+        return object.__new__(cls)
 
-    def __repr__(self) -> str:
-        return f"RemotePath({str(self)!r})"
+    def __init__(
+        self, *segments: Any, credentials: Credentials, protocol: str | None = None, **_: Any
+    ) -> None:
+        super().__init__(*segments, protocol=protocol, chain_parser=_NO_CHAINS, credentials=credentials)
 
-    def __truediv__(self, name: str | PurePath) -> RemotePath:
-        name = name if isinstance(name, str) else name.as_posix()
-        store, _, path = self.key.partition("/")
+    @classmethod
+    def _fs_factory(cls, urlpath: str, protocol: str, storage_options: Any) -> Store:
+        return Store(protocol, storage_options["credentials"])
+
+    def __truediv__(self, name: Any) -> Url:
+        """A store does not follow `..`, and a name from a table is never taken for a URL."""
+        name = name.as_posix() if isinstance(name, PurePath) else name
+        store, _, path = str(self).partition("://")[2].partition("/")
         joined = posixpath.normpath(f"/{path}/{quote(name) if self.protocol in WEB else name}")
-        return replace(self, key=f"{store}/{joined.lstrip('/')}".rstrip("/"))
+        return self.with_segments(f"{self.protocol}://{store}/{joined.lstrip('/')}".rstrip("/"))
 
     @property
     def name(self) -> str:
-        return self._decoded(self.key.partition("/")[2].rpartition("/")[2])
+        return unquote(super().name) if self.protocol in WEB else super().name
 
-    @property
-    def suffix(self) -> str:
-        return PurePosixPath(self.name).suffix
-
-    @property
-    def stem(self) -> str:
-        return PurePosixPath(self.name).stem
-
-    @property
-    def parent(self) -> RemotePath:
-        return self / ".."
-
-    def with_name(self, name: str) -> RemotePath:
-        return self.parent / name
-
-    def as_posix(self) -> str:
-        return str(self)
-
-    def resolve(self) -> RemotePath:
-        return self
-
-    absolute = resolve
-
-    def is_relative_to(self, other: object) -> bool:
-        return isinstance(other, RemotePath) and f"{self}/".startswith(f"{other}/")
-
-    def relative_to(self, other: object) -> PurePosixPath:
-        if not self.is_relative_to(other):
-            raise ValueError(f"{self} is not inside {other}")
-        return PurePosixPath(self._decoded(str(self).removeprefix(str(other)).lstrip("/")))
-
-    @property
-    def filesystem(self) -> AbstractFileSystem:
-        return filesystem(self.protocol, self.user_info)
-
-    @property
-    def address(self) -> str:
-        """What the driver is given. On the web it holds the credentials, so it is never shown."""
-        if self.protocol not in WEB:
-            return str(self)
-        user = self.user_info and f"{self.user_info}@"
-        return f"{self.protocol}://{user}{self.key}{self.query and '?'}{self.query}"
-
-    def exists(self) -> bool:
-        return bool(self._info())
-
-    def is_file(self) -> bool:
-        return self._info().get("type") == "file"
-
-    def is_dir(self) -> bool:
-        return self.protocol not in WEB and self._info().get("type") == "directory"
-
-    def size(self) -> int | None:
-        """None if the file is missing, or its server does not say."""
-        return self._info().get("size")
-
-    def version(self) -> list[object]:
-        """What the store tells of the file's content, under any driver's names."""
-        info = self._info()
-        return [info.get(name) for name in ("size", "ETag", "etag", "blob_id")]
-
-    def iterdir(self) -> Iterator[RemotePath]:
-        return (self / name for name in self.entries())
-
-    def entries(self) -> dict[str, bool]:
-        """The names in this folder, each with whether it is a folder."""
-        listed = self._listing(lambda fs: fs.ls(self.address, detail=True))
-        found = {self._inner(entry["name"]): entry["type"] == "directory" for entry in listed}
-        return {name: is_folder for name, is_folder in found.items() if name}
-
-    def walk_files(self) -> list[str]:
-        """The relative names of the files at any depth."""
-        return list(self.file_sizes())
-
-    def file_sizes(self) -> dict[str, int]:
-        """By relative name, at any depth. Consoles mark a folder by a key that ends in `/`."""
-        listed = self._listing(lambda fs: list(fs.find(self.address, detail=True).items()))
-        return {
-            name: info["size"] for key, info in listed if not key.endswith("/") and (name := self._inner(key))
-        }
-
-    def matches(self) -> list[RemotePath]:
-        """The files and folders that this path matches as a glob."""
-        return [replace(self, key=key.strip("/")) for key in self._listing(lambda fs: fs.glob(self.address))]
-
-    def open(self, mode: str = "r", **text_options: Any) -> IO[Any]:
-        if mode not in ("r", "rb"):
-            raise ValueError("a remote file is written through atomic()")
-        binary = io.BufferedReader(RangeReader(self))
-        return binary if mode == "rb" else io.TextIOWrapper(binary, **text_options)
+    def iterdir(self) -> Iterator[Url]:
+        return (self / name for name in self.fs.children(self.path))
 
     def read_bytes(self) -> bytes:
-        return self._call(lambda fs: fs.cat_file(self.address))
+        """One request, where opening takes two."""
+        return self.fs.call(self.path, lambda fs, at: fs.cat_file(at))
 
-    def read_text(self, encoding: str = "utf-8") -> str:
-        return self.read_bytes().decode(encoding)
+    def write_bytes(self, data: Any) -> int:
+        self.fs.call(self.path, lambda fs, at: fs.pipe_file(at, data))
+        return len(data)
 
-    def write_bytes(self, data: bytes) -> None:
-        self._call(lambda fs: fs.pipe_file(self.address, data))
-
-    def mkdir(self, parents: bool = False, exist_ok: bool = False) -> None:
+    def mkdir(self, *_: Any, **__: Any) -> None:
         """A store has no folders apart from its files."""
 
     def unlink(self, missing_ok: bool = False) -> None:
-        if not missing_ok or self.is_file():
-            self._call(lambda fs: fs.rm_file(self.address))
-
-    def _call(self, action: Callable[[AbstractFileSystem], T]) -> T:
-        return retrying(lambda: action(self.filesystem), self)
-
-    def _info(self) -> dict[str, Any]:
-        try:
-            return self._call(lambda fs: fs.info(self.address))
-        except FileNotFoundError:
-            return {}
-
-    def _listing(self, action: Callable[[AbstractFileSystem], list[Any]]) -> list[Any]:
-        """Empty on the web, where a folder's page is no reliable list of its files."""
-        try:
-            return [] if self.protocol in WEB else self._call(action)
-        except FileNotFoundError:
-            return []
-
-    def _inner(self, listed: str) -> str:
-        """A listing repeats the folder, but not always as it was typed, so parts are counted."""
-        return "/".join(listed.strip("/").split("/")[self.key.count("/") + 1 :])
-
-    def _decoded(self, text: str) -> str:
-        return unquote(text) if self.protocol in WEB else text
+        if missing_ok and not self.is_file():
+            return
+        if is_in_repository(self):
+            with hub.one_commit() as commit:
+                commit.replace(self.fs.driver, str(self), None)
+        else:
+            self.fs.call(self.path, lambda fs, at: fs.rm_file(at))
 
 
-AnyPath = Path | RemotePath
+AnyPath = Path | Url
 
 
-def as_path(value: str | os.PathLike[str] | RemotePath) -> AnyPath:
-    """What a user typed, as a path: a URL gives a `RemotePath`, and anything else a `Path`."""
-    if isinstance(value, RemotePath):
-        return value
-    text = os.fspath(value)
+def is_location(value: object) -> TypeGuard[str | os.PathLike[str] | Url]:
+    return isinstance(value, str | os.PathLike | Url)
+
+
+def as_path(value: str | os.PathLike[str] | Url) -> AnyPath:
+    """What a user gave, as a path. From here on, the Hub's files are seen as they are now."""
+    path = value if isinstance(value, Url) else parse_path(os.fspath(value))
+    if str(path).startswith("hf://"):
+        hub_driver.cache_clear()
+    return path
+
+
+def parse_path(text: str) -> AnyPath:
     if not (url := _URL.fullmatch(text)):
         return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
     protocol, user, rest, query = url["protocol"].lower(), (url["user"] or "")[:-1], url["rest"], ""
@@ -212,43 +120,76 @@ def as_path(value: str | os.PathLike[str] | RemotePath) -> AnyPath:
         user = quote(user, safe="%:")
     else:
         rest = re.sub(r"\?[^/]*=.*", "", rest)  # a lone question mark is a wildcard
-    return RemotePath(protocol, rest.strip("/"), user, query)
+    try:
+        return Url(f"{protocol}://{rest.strip('/')}", credentials=Credentials(user, query))
+    except ValueError as error:
+        raise InputError(f"{text} is not a valid address ({error}). Check it.") from None
+
+
+def on_disk(path: AnyPath) -> AnyPath:
+    """The local file that stands for a scratch file of the Hub. Any other path as it is."""
+    return hub.local_scratch(str(path)) or path
+
+
+def is_in_repository(path: AnyPath) -> TypeGuard[Url]:
+    """Whether writing it takes a commit."""
+    return hub.is_repository(str(on_disk(path)))
 
 
 def is_within(path: AnyPath, folder: AnyPath) -> bool:
     """Whether `path` is `folder` or lies in it, by their names alone."""
-    if isinstance(path, RemotePath):
+    if isinstance(path, Path) and isinstance(folder, Path):
         return path.is_relative_to(folder)
-    return isinstance(folder, Path) and path.is_relative_to(folder)
+    return f"{path}/".startswith(f"{folder}/")  # UPath's own test takes 100 µs, and is asked of every image
 
 
 def relative_name(path: AnyPath, folder: AnyPath) -> str:
-    if isinstance(path, RemotePath):
-        return path.relative_to(folder).as_posix()
-    return path.relative_to(str(folder)).as_posix()
+    if isinstance(path, Path):
+        return path.relative_to(str(folder)).as_posix()
+    if not is_within(path, folder):
+        raise ValueError(f"{path} is not inside {folder}")
+    name = str(path).removeprefix(str(folder)).lstrip("/") or "."
+    return unquote(name) if path.protocol in WEB else name
+
+
+def children(folder: AnyPath) -> tuple[list[str], list[str]]:
+    """The names of the folders and of the files directly in it. None if it is missing."""
+    if isinstance(folder, Path):
+        return next(os.walk(folder), ("", [], []))[1:]
+    found = folder.fs.children(folder.path)
+    files = [name for name, info in found.items() if info["type"] != "directory"]
+    return sorted(found.keys() - files), files
+
+
+def version(file: AnyPath) -> object:
+    """Changes when the file does."""
+    if isinstance(file, Path):
+        return (status := file.stat()).st_size, status.st_mtime_ns
+    return list(map(file.fs.info(file.path).get, ("size", "ETag", "etag", "blob_id")))
 
 
 def copy_file(source: AnyPath, target: AnyPath) -> None:
     """Between any two places, a block at a time. The target's folder is made."""
+    source, target = on_disk(source), on_disk(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(source, Path):
-        if isinstance(target, Path):
-            shutil.copyfile(source, target)
-        else:
-            target._call(lambda fs: fs.put_file(str(source), target.address))
-    elif isinstance(target, Path):
-        source._call(lambda fs: fs.get_file(source.address, str(target)))
-    elif (source.protocol, source.user_info) == (target.protocol, target.user_info):
-        source._call(lambda fs: fs.cp_file(source.address, target.address))
-    else:
-        with tempfile.TemporaryDirectory(prefix="seensaid-") as folder:
-            copy_file(source, Path(folder, "file"))
-            copy_file(Path(folder, "file"), target)
+    match source, target:
+        case Path() as old, Path() as new:
+            shutil.copyfile(old, new)
+        case Path() as old, Url() as url:
+            url.fs.call(url.path, lambda fs, at: fs.put_file(str(old), at))
+        case Url() as url, Path() as new:
+            url.fs.call(url.path, lambda fs, at: fs.get_file(at, str(new)))
+        case Url() as url, Url() as other if url.fs.driver is other.fs.driver:
+            url.fs.call(url.path, lambda fs, at: fs.cp_file(at, str(other)))
+        case _:
+            with tempfile.TemporaryDirectory(prefix="seensaid-") as folder:
+                copy_file(source, Path(folder, "file"))
+                copy_file(Path(folder, "file"), target)
 
 
 def map_requests(action: Callable[[T], R], items: Iterable[T], *places: object) -> Iterator[R]:
     """A lazy `map`. If one of `places` is remote, several calls wait on the network at once."""
-    if not any(isinstance(place, RemotePath) for place in places):
+    if not any(isinstance(place, Url) for place in places):
         yield from map(action, items)
         return
     pending: deque[Future[R]] = deque()

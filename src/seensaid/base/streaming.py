@@ -2,90 +2,78 @@
 
 from __future__ import annotations
 
-import io
-import os
 import tempfile
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import BinaryIO
+
+from fsspec import AbstractFileSystem
+from fsspec.caching import ReadAheadCache
+from fsspec.spec import AbstractBufferedFile
 
 from seensaid.base.drivers import WEB, retrying
 
-if TYPE_CHECKING:
-    from seensaid.base.storage import RemotePath
-
-FIRST_BLOCK = 2**17
-LARGEST_BLOCK = 2**24
+_FIRST_BLOCK = 2**17
+_LARGEST_BLOCK = 2**24
 
 
-class RangeReader(io.RawIOBase):
-    """Blocks grow while reading moves forward, so a scan takes few requests and a jump takes few bytes."""
+class RemoteFile(AbstractBufferedFile):
+    """The driver's own file, with retries and a check of each range's length."""
 
-    def __init__(self, path: RemotePath) -> None:
-        self._path = path
-        self._download: BinaryIO | None = None
-        self._file = retrying(lambda: path.filesystem.open(path.address, "rb", cache_type="none"), path)
-        self._size = self._use_download() if self._file.size is None else self._file.size
-        self._position = self._block_start = 0
-        self._block = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if self._position >= self._size:
-            return 0
-        if not 0 <= self._position - self._block_start < len(self._block):
-            self._next_block(len(buffer))
-        start = self._position - self._block_start
-        data = memoryview(self._block)[start : start + len(buffer)]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+    def __init__(self, source: AbstractBufferedFile, url: str, reader: object) -> None:
+        """`url` has no credentials. Files with one `reader` share what had to be downloaded."""
+        self._source = source
+        self._whole = partial(_downloaded, source.fs, source.path, url, reader)
+        if (size := self._source.size) is None:
+            self._source.close()
+            self._source = self._download()
+            size = self._source.seek(0, 2)
+        super().__init__(None, url, size=size, cache_type="none")
+        self.cache = _GrowingBlocks(_FIRST_BLOCK, self._fetch_range, size)
 
     def close(self) -> None:
-        for file in (getattr(self, "_file", None), self._download):
-            if file is not None:
-                file.close()
+        self._source.close()
         super().close()
 
-    def _next_block(self, wanted: int) -> None:
-        skipped = self._position - self._block_start - len(self._block)
-        ahead = 4 * len(self._block) if 0 <= skipped <= len(self._block) else 0
-        length = min(max(FIRST_BLOCK, ahead, wanted), LARGEST_BLOCK, self._size - self._position)
-        self._block = retrying(lambda: self._fetch(self._position, length), self._path)
-        self._block_start = self._position
+    def _download(self) -> BinaryIO:
+        return Path(self._whole().name, "file").open("rb")
 
-    def _fetch(self, start: int, length: int) -> bytes:
-        file = self._download or self._file
-        file.seek(start)
+    def _fetch_range(self, start: int, end: int) -> bytes:
+        return retrying(lambda: self._read(start, end - start), self.path)
+
+    def _read(self, start: int, length: int) -> bytes:
         try:
-            data = file.read(length)
+            self._source.seek(start)
+            data = self._source.read(length)
         except ValueError:  # how fsspec says that a web server ignores ranges
-            if self._path.protocol not in WEB or self._download:
+            if not self.path.startswith(WEB):
                 raise
-            self._use_download()
-            return self._fetch(start, length)
+            self._source = self._download()
+            self._source.seek(start)
+            data = self._source.read(length)
         if len(data) != length:
             raise ConnectionError(f"{len(data):,} of {length:,} bytes arrived")
         return data
 
-    def _use_download(self) -> int:
-        file = Path(_downloaded(self._path, id(self._path)).name, "file")
-        self._download = file.open("rb")
-        return file.stat().st_size
+
+class _GrowingBlocks(ReadAheadCache):
+    """Blocks grow while reading moves forward, since no fixed size suits both a scan and a jump.
+
+    Scanning 1 GiB takes 68 requests, against 5,369 in blocks of 128 KiB. One image of 50 kB costs 181 kB,
+    against 5.3 MB in fsspec's usual blocks.
+    """
+
+    def _fetch(self, start: int, end: int) -> bytes:
+        moves_on = self.start <= start <= self.end + len(self.cache)
+        self.blocksize = min(max(4 * len(self.cache) * moves_on, _FIRST_BLOCK), _LARGEST_BLOCK)
+        return super()._fetch(start, end)
 
 
 @lru_cache(maxsize=2)
-def _downloaded(path: RemotePath, identity: int) -> tempfile.TemporaryDirectory[str]:
-    """The last two files from a server without ranges. `identity` makes a later read fetch its own."""
+def _downloaded(
+    driver: AbstractFileSystem, address: str, url: str, reader: object
+) -> tempfile.TemporaryDirectory[str]:
+    """The last two files from a server without ranges. fsspec's `simplecache` would keep every shard."""
     folder = tempfile.TemporaryDirectory(prefix="seensaid-")
-    retrying(lambda: path.filesystem.get_file(path.address, str(Path(folder.name, "file"))), path)
+    retrying(lambda: driver.get_file(address, str(Path(folder.name, "file"))), url)
     return folder

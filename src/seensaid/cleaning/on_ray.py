@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, publish, read_json, record_output, remove, work_folder, write_json
+from seensaid.base.hub import one_commit
 from seensaid.base.progress import log, progress
 from seensaid.base.ray_session import run_in_actors
 from seensaid.base.storage import AnyPath, as_path
@@ -89,9 +90,10 @@ def clean_on_ray(
     kept = audited["pairs"] - sum(change.action == "drop" for change in changes)
     if kept:
         shards.write_other_files(copy, out)
-        outputs.write_changes(changes, copy)
-        record_output(copy, out)
-        publish(copy, out)
+        with one_commit():
+            outputs.write_changes(changes, copy)
+            record_output(copy, out)
+            publish(copy, out)
     remove(copy, work)
     if not kept:
         raise InputError(f"No pair of {shards.label} would be left. See why with --dry-run.")

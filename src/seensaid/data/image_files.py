@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seensaid.base.errors import InputError, StorageError
-from seensaid.base.storage import AnyPath, RemotePath, as_path
+from seensaid.base.storage import AnyPath, children, parse_path
 from seensaid.data.images import AccessFault, ImageFault
 from seensaid.data.limits import MAX_IMAGE_BYTES
 
@@ -58,7 +58,7 @@ def composed(name: str) -> str:
 
 def joined(root: AnyPath, name: str) -> AnyPath:
     if _READ_URL.match(name):
-        return as_path(name)
+        return parse_path(name)
     return root / name if is_relative(name) else Path(name)
 
 
@@ -118,8 +118,6 @@ def read_image_file(root: AnyPath, name: str) -> bytes | ImageFault:
 
 def _read(path: AnyPath) -> bytes | ImageFault:
     try:
-        if isinstance(path, RemotePath):
-            return oversize_fault(path.size() or 0) or path.read_bytes()
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             return ImageFault.unreadable(f"{path} is not a file")
@@ -165,8 +163,5 @@ def find_image_root(table_folder: AnyPath, names: Sequence[str]) -> AnyPath | No
 
 
 def folders_in(folder: AnyPath) -> list[AnyPath]:
-    if isinstance(folder, Path):
-        _, names, _ = next(os.walk(folder), ("", [], []))
-    else:
-        names = [name for name, is_inner in folder.entries().items() if is_inner]
+    names, _ = children(folder)
     return [folder / name for name in sorted(names)[:_MAX_FOLDERS_TRIED] if not name.startswith(".")]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from seensaid.base.errors import InputError
-from seensaid.base.storage import AnyPath, RemotePath
+from seensaid.base.storage import AnyPath, Url, is_within
 from seensaid.data.dataset import Dataset
 from seensaid.data.formats.companions import owner_stems
 from seensaid.data.image_files import is_image_name
@@ -23,7 +23,7 @@ def refuse_overwriting(dataset: Dataset, *outputs: AnyPath) -> None:
     if not (existing := [path for path in outputs if _exists(path)]):
         return
     local = _Targets(path for path in existing if isinstance(path, Path))
-    remote = [path for path in existing if isinstance(path, RemotePath)]
+    remote = [path for path in existing if isinstance(path, Url)]
     for source in dataset.layout.sources:
         for file in source.files():
             if output := local.replacing(file) if isinstance(file, Path) else _replacing(remote, file):
@@ -37,10 +37,10 @@ def _exists(path: AnyPath) -> bool:
     return os.path.lexists(path) if isinstance(path, Path) else path.exists()
 
 
-def _replacing(outputs: Iterable[RemotePath], file: RemotePath) -> RemotePath | None:
+def _replacing(outputs: Iterable[Url], file: Url) -> Url | None:
     for output in outputs:
         is_beside = is_image_name(file.name) and file.parent == output.parent and bool(output.suffix)
-        if file.is_relative_to(output) or (is_beside and file.stem in owner_stems(output.name)):
+        if is_within(file, output) or (is_beside and file.stem in owner_stems(output.name)):
             return output
     return None
 

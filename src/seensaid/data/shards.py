@@ -10,7 +10,7 @@ import numpy as np
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import atomic, require_writable
-from seensaid.base.storage import AnyPath, RemotePath, is_within, map_requests
+from seensaid.base.storage import AnyPath, is_within, map_requests, version
 from seensaid.data.dataset import Dataset
 from seensaid.data.formats.layout import ShardSet, find_layout
 from seensaid.data.formats.source import Edits
@@ -84,7 +84,7 @@ class Shards:
         if (found := self._set) is None:
             return [self.shards[0].read().fingerprint()]
         return list(
-            map_requests(lambda name: (name, _version(found.path_of(name))), found.names, found.folder)
+            map_requests(lambda name: (name, version(found.path_of(name))), found.names, found.folder)
         )
 
     def refuse_overwriting(self, *outputs: AnyPath) -> None:
@@ -110,12 +110,6 @@ class Shards:
         """Call once, after the shards: copies what else their folder holds, such as a README."""
         if found := self._set:
             copy_other_files(found.folder, found.other_files, copy, out, uuid.uuid4().hex, found.config)
-
-
-def _version(path: AnyPath) -> object:
-    if isinstance(path, RemotePath):
-        return path.version()
-    return (status := path.stat()).st_size, status.st_mtime_ns
 
 
 def read_shards(shards: Sequence[Shard]) -> Dataset:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from seensaid.base.storage import AnyPath, RemotePath, as_path
+from seensaid.base.storage import AnyPath, Url, as_path
 from seensaid.findings.decisions import DECISIONS_FILE
 
 _READ_OPTIONS = ("images", "split", "image_column", "caption_column", "encoding", "config")
@@ -56,7 +56,7 @@ def clean_command(source: Mapping[str, Any], folder: AnyPath, decisions: Path | 
 
 def _copy_of(path: AnyPath) -> Path:
     """Beside the dataset, and never inside its folder. That of a remote one goes in the working folder."""
-    if isinstance(path, RemotePath):
+    if isinstance(path, Url):
         return Path("clean" if _PATTERN.search(str(path)) else f"clean-{path.name}")
     if path.is_file():
         name, dot, extensions = path.name.partition(".")

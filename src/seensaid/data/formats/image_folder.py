@@ -33,7 +33,6 @@ from seensaid.data.formats.source import Edits, Pair, Source, some_of
 from seensaid.data.formats.text import decode_text
 from seensaid.data.image_files import composed, is_file, is_image_name
 from seensaid.data.images import ImageFault
-from seensaid.data.limits import MAX_TEXT_BYTES
 from seensaid.data.options import ReadOptions
 from seensaid.data.split_names import splits_of_folders
 
@@ -236,12 +235,8 @@ class ImageFolder(Source):
 
     def _read(self, name: str) -> bytes:
         path = self._folder / name
-        if isinstance(path, Path):
-            check_text_size(path.stat().st_size, self.path / name)
-            return path.read_bytes()
-        with path.open("rb") as file:
-            check_text_size(len(content := file.read(MAX_TEXT_BYTES + 1)), path)
-        return content
+        check_text_size(path.stat().st_size, self.path / name)
+        return path.read_bytes()
 
 
 def from_files(files: Sequence[AnyPath], options: ReadOptions) -> ImageFolder:
@@ -249,7 +244,7 @@ def from_files(files: Sequence[AnyPath], options: ReadOptions) -> ImageFolder:
     folder = Path() if isinstance(files[0], Path) else common_folder(files)
 
     def name_of(file: AnyPath) -> str:
-        return (file if isinstance(file, Path) else file.relative_to(folder)).as_posix()
+        return file.as_posix() if isinstance(file, Path) else relative_name(file, folder)
 
     chosen = list(map(name_of, files))
     beside = (name_of(file) for parent in dict.fromkeys(f.parent for f in files) for file in files_in(parent))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location
-from seensaid.base.storage import AnyPath, RemotePath, as_path, relative_name
+from seensaid.base.storage import AnyPath, as_path, is_location, relative_name
 from seensaid.data.formats import image_folder, saved_dataset
 from seensaid.data.formats.columns import METADATA_FILES
 from seensaid.data.formats.compression import format_suffix
@@ -101,21 +100,17 @@ def open_layout(data: Any, options: ReadOptions) -> Layout:
 
 
 def find_layout(data: Any, options: ReadOptions) -> Layout | ShardSet:
-    if _is_path(data):
+    if is_location(data):
         return _find_path(data, options)
-    if isinstance(data, Sequence) and data and all(map(_is_path, data)):
+    if isinstance(data, Sequence) and data and all(map(is_location, data)):
         return _find_paths(data, options)
     source = InMemory(data, options)
     return Layout(label=source.label, format=source.format, sources=[source])
 
 
-def _is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike | RemotePath)
-
-
 def _label(given: Location) -> str:
     path = as_path(given)
-    return str(path) if isinstance(path, RemotePath) or isinstance(given, RemotePath) else os.fspath(given)
+    return str(given if isinstance(path, Path) and isinstance(given, str) else path)
 
 
 def _find_path(given: Location, options: ReadOptions) -> Layout | ShardSet:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
 
-from seensaid.base.storage import AnyPath, RemotePath
+from seensaid.base.storage import AnyPath, Url
 from seensaid.data.formats.cells import Record, packed_like, unpacked
 from seensaid.data.image_files import folders_in, is_folder, is_url, joined, stored_name
 from seensaid.data.limits import MAX_PATH_DEPTH
@@ -55,7 +55,7 @@ class LinkedFiles:
             return None
         known = self._roots.get(column)
         may_search = self._searches[column] < _SEARCHES_PER_COLUMN
-        if isinstance(self._table_folder, RemotePath) and (known or not may_search):
+        if isinstance(self._table_folder, Url) and (known or not may_search):
             return known  # each look is a request, so a column's first cells decide for it
         # A cell that repeats the image's name may mean a mask of that name in another folder.
         usual = (known, self._table_folder, None if names_the_image else self._image_root)

@@ -6,13 +6,12 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from seensaid.base.drivers import WEB
 from seensaid.base.errors import InputError
 from seensaid.base.files import UNFINISHED
-from seensaid.base.storage import AnyPath, RemotePath, is_within, map_requests
+from seensaid.base.storage import AnyPath, Url, children, is_within, map_requests
 from seensaid.data.limits import MAX_FOLDER_DEPTH
 
 _BRACES = re.compile(r"\{(?:(\d{1,18})\.\.(\d{1,18})|([^{}]*,[^{}]*))\}")
@@ -27,7 +26,7 @@ def list_folder(folder: AnyPath) -> list[str]:
     """The relative names of all visible files, sorted. Links are followed, but not round in circles."""
     if isinstance(folder, Path):
         return sorted(_walk(folder, "", ()))
-    names = folder.walk_files()
+    names = folder.fs.files(folder.path)
     if UNFINISHED in names:
         raise _unfinished(folder)
     return sorted(name for name in names if not is_hidden(name))
@@ -35,9 +34,7 @@ def list_folder(folder: AnyPath) -> list[str]:
 
 def files_in(folder: AnyPath) -> list[AnyPath]:
     """Those directly in it. None if it is missing."""
-    if isinstance(folder, RemotePath):
-        return [folder / name for name, is_folder in folder.entries().items() if not is_folder]
-    return [folder / name for name in next(os.walk(folder), ("", [], []))[2] if not is_hidden(name)]
+    return [folder / name for name in children(folder)[1] if not is_hidden(name)]
 
 
 def normalised(path: AnyPath) -> AnyPath:
@@ -77,14 +74,9 @@ def is_pattern(path: AnyPath) -> bool:
 
 def expand_pattern(pattern: AnyPath) -> list[AnyPath]:
     """Every name in a brace range must exist: a missing shard would silently shrink the dataset."""
-    if isinstance(pattern, Path):
-        names: Iterator[AnyPath] = map(Path, _expand_braces(str(pattern)))
-    else:
-        names = (replace(pattern, key=key) for key in _expand_braces(pattern.key))
+    names = map(Path if isinstance(pattern, Path) else pattern.with_segments, _expand_braces(str(pattern)))
     found = list(dict.fromkeys(file for files in map_requests(_matches, names, pattern) for file in files))
-    for folder in {
-        file.parent for file in found if isinstance(file, RemotePath) and file.protocol not in WEB
-    }:
+    for folder in {file.parent for file in found if isinstance(file, Url) and file.protocol not in WEB}:
         if (folder / UNFINISHED).is_file():
             raise _unfinished(folder)
     return found
@@ -98,15 +90,16 @@ def _matches(path: AnyPath) -> Sequence[AnyPath]:
     found: Sequence[AnyPath]
     if isinstance(path, Path):
         found = [path] if path.exists() else list(map(Path, sorted(glob.glob(str(path), recursive=True))))  # noqa: PTH207
-    elif not re.search(r"[*?[]", path.key):
+    elif not re.search(r"[*?[]", path.path):
         found = [path] if path.exists() else []
-    elif path.protocol in WEB and "*" in path.key:
+    elif path.protocol in WEB and "*" in path.path:
         raise InputError(
             f"{path}: a web server's files cannot be listed. Give a range, as in {{000..146}}.tar."
         )
     else:  # as on a disk, a star passes over hidden names, such as those of an unfinished copy
-        fixed = len(re.split(r"[*?[]", path.key)[0].rpartition("/")[0])
-        found = sorted(each for each in path.matches() if not is_hidden(each.key[fixed:]))
+        fixed = len(re.split(r"[*?[]", path.path)[0].rpartition("/")[0])
+        keys = (key.rstrip("/") for key in path.fs.glob(path.path))
+        found = [path.with_segments(key) for key in sorted(keys) if not is_hidden(key[fixed:])]
         found = found or ([path] if path.exists() else [])
     if not found:
         raise InputError(f"{path}: no such file or folder. Check the path.")
