@@ -74,7 +74,8 @@ def is_pattern(path: AnyPath) -> bool:
 
 def expand_pattern(pattern: AnyPath) -> list[AnyPath]:
     """Every name in a brace range must exist: a missing shard would silently shrink the dataset."""
-    names = map(Path if isinstance(pattern, Path) else pattern.with_segments, _expand_braces(str(pattern)))
+    texts = _expand_braces(str(pattern))
+    names = (Path(text) if isinstance(pattern, Path) else pattern.with_segments(text) for text in texts)
     found = list(dict.fromkeys(file for files in map_requests(_matches, names, pattern) for file in files))
     for folder in {file.parent for file in found if isinstance(file, Url) and file.protocol not in WEB}:
         if (folder / UNFINISHED).is_file():
