@@ -50,6 +50,10 @@ class Files:
             large = np.vstack([np.tile(half, (22, 22, 1)) for half in np.split(pixels, 2)])
             Image.fromarray(large).save(Path("photos", Path(row["image"]).name))
 
+    def caption_photos(self):
+        for row in self.rows[:4]:
+            Path("photos", Path(row["image"]).name).with_suffix(".txt").write_text(row["caption"])
+
     def make_those_in(self, code):
         for name in _FILE_NAME.findall(code):
             if not Path(name).exists():

@@ -178,9 +178,14 @@ def reader(few_rooms, earlier_audit, backbone, pretrained, command, tmp_path, mo
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_the_examples_work(page, reader, earlier_audit):
+    is_tutorial = page.name == "start.md"  # each of its blocks uses the output of those before
+    if is_tutorial:
+        reader.files.caption_photos()
+        shutil.copytree(earlier_audit, "sample")  # of shards in a bucket, which a test has not
     for block in blocks_of(page):
-        shutil.rmtree("audit")  # a block that does not write it means the audit of its own table
-        shutil.copytree(earlier_audit, "audit")
+        if not is_tutorial:
+            shutil.rmtree("audit")  # a block that does not write it means the audit of its own table
+            shutil.copytree(earlier_audit, "audit")
         reader.follow(block)
 
 
