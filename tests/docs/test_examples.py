@@ -35,7 +35,7 @@ PLACEHOLDERS = {"DATA": "data.csv", "TEST_DATA": "test.csv", "FILE": "data.csv",
 OUTPUT_FLAGS = ("--out", "--changes", "--plot")
 DOCUMENTED_SERVER = "http://localhost:8000/v1"
 # A store, a cluster or minutes of work. Each has tests of its own.
-TOO_MUCH = re.compile(r"\w+://|--engine ray|engine=|\b(reproduce|demo|Trainer)\b")
+TOO_MUCH = re.compile(r"\w+://|--engine ray|engine=|\b(reproduce|demo|Trainer|captioner cleaned)\b")
 
 
 @pytest.fixture(scope="module")
