@@ -4,6 +4,7 @@ import io
 import json
 import os
 import tarfile
+from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
@@ -13,7 +14,8 @@ from tiny import read_lines, write_lines
 import seensaid
 from seensaid import InputError
 from seensaid.auditing import registry
-from seensaid.base.ray_session import without_usage_reports
+from seensaid.base import partitions
+from seensaid.base.ray_session import connected, run_in_actors, without_usage_reports, workers_of
 
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 ray = pytest.importorskip("ray")
@@ -29,7 +31,8 @@ def cluster():
     with without_usage_reports():
         cluster = Cluster(initialize_head=True, head_node_args=node)
     cluster.add_node(**node)
-    yield cluster.address
+    with connected(cluster.address):  # One job for all tests, since each has to start its own workers.
+        yield cluster.address
     cluster.shutdown()
 
 
@@ -71,7 +74,7 @@ def troublemaker(folder):
             if shard == "1.tar" and not (folder / "killed").exists():
                 (folder / "killed").touch()
                 os._exit(1)
-            finished = len(list(folder.glob(".partial-audit-parts-*/task-*.json")))
+            finished = len(list(folder.glob(".partial-audit-parts-*/tasks/[0-9]*.json")))
             if finished >= 2 and (folder / "killed").exists() and not (folder / "full").exists():
                 (folder / "full").touch()
                 raise OSError("No space left on device")
@@ -87,11 +90,13 @@ def run(cluster, shards, backbone, tmp_path_factory):
     options = {"backbone": backbone, "engine": "ray", "ray_address": cluster}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(registry, "_registered", {})
+        patch.setattr(partitions, "PARTITION_PAIRS", PAIRS // 2)
         seensaid.register_check(troublemaker(folder))
         with pytest.raises(OSError, match="No space left"):
             seensaid.audit(shards, folder / "audit", **options)
         finished = {
-            path.name.split("-")[1] + ".tar" for path in folder.glob(".partial-audit-parts-*/task-*.json")
+            path.name.split("-")[0] + ".tar"
+            for path in folder.glob(".partial-audit-parts-*/tasks/[0-9]*.json")
         }
         (folder / "scored").rename(folder / "scored-at-first")
         audit = seensaid.audit(shards, folder / "audit", **options)
@@ -106,7 +111,17 @@ def test_findings_equal_those_of_one_machine_though_a_worker_was_killed(run):
     fields = ("id", "image", "caption", "issues", "warnings", "duplicate_of", "image_hash")
     found, expected = ([[row[name] for name in fields] for row in each.findings()] for each in (audit, here))
     assert found == expected and len(found) == PAIRS
-    assert audit.summary["dataset"] == here.summary["dataset"] and audit.verdict == here.verdict
+    counts = (
+        "dataset",
+        "verdict",
+        "account",
+        "issues",
+        "warnings",
+        "not_checked",
+        "wrong_words",
+        "languages",
+    )
+    assert [audit.summary[name] for name in counts] == [here.summary[name] for name in counts]
     assert sum(("mismatched" in row[3]) == (n % 3 == 0) for n, row in enumerate(found)) >= PAIRS - 4
 
 
@@ -134,11 +149,12 @@ def test_the_folder_holds_parquet_and_a_report_with_pictures(run):
     assert (folder / "report.html").read_text(encoding="utf-8").count("data:image/webp") == PAIRS - 1
 
 
-def test_clean_writes_the_shards_that_one_machine_does(run, cluster, shards, tmp_path):
+def test_clean_writes_the_shards_that_one_machine_does(run, cluster, shards, tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "PARTITION_PAIRS", PAIRS // 2)
     audit, decisions = run[0], tmp_path / "decisions.json"
     edit = {"id": "30", "action": "keep", "caption": "A wall."}
     decisions.write_text(json.dumps({"version": 1, "dataset": audit.summary["dataset"], "decisions": [edit]}))
-    options = {"findings": audit, "decisions": decisions}
+    options = {"findings": audit, "decisions": decisions, "drop": "duplicate", "keep_best": 0.6}
     here = seensaid.clean(shards, out=tmp_path / "here", changes=tmp_path / "here.csv", **options)
     there = seensaid.clean(
         shards,
@@ -148,12 +164,25 @@ def test_clean_writes_the_shards_that_one_machine_does(run, cluster, shards, tmp
         ray_address=cluster,
         **options,
     )
-    assert there == here and PAIRS // 2 < here.kept < PAIRS
+    assert there == here and 0 < here.kept < PAIRS
     assert (tmp_path / "ray.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
     copies = (
         {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "ray")
     )
     assert next(copies) == next(copies) and not list(tmp_path.glob(".partial-*"))
+
+
+def test_a_shard_that_always_ends_its_worker_is_named_after_three_tries(cluster, tmp_path):
+    def fatal(task):
+        with (tmp_path / task.name).open("a") as log:
+            log.write("x")
+        os._exit(1)
+
+    with pytest.raises(InputError, match=r"a\.tar ended its worker 3 times"):
+        list(workers_of(ray).map(fatal, [SimpleNamespace(name="a.tar")]))
+    with pytest.raises(InputError, match=r"b\.tar ended its worker 3 times"):
+        list(run_in_actors(ray, lambda: fatal, [SimpleNamespace(name="b.tar")], "cpu", tmp_path / "tries"))
+    assert [(tmp_path / name).read_text() for name in ("a.tar", "b.tar")] == ["xxx", "xxx"]
 
 
 def test_one_file_is_cut_into_tasks_and_bad_input_is_one_line(cluster, rooms_file, backbone, tmp_path):

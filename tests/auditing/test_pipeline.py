@@ -216,7 +216,8 @@ class Longest(seensaid.Check):
         return {"longest": columns["letters"] == columns["letters"].max()}
 
 
-def test_reduce_sees_the_columns_of_all_batches(own_registry, small_batches, old, backbone):
+def test_reduce_sees_the_columns_of_all_batches(own_registry, small_batches, old, backbone, monkeypatch):
+    monkeypatch.setattr("seensaid.base.partitions.PARTITION_PAIRS", 100)
     seensaid.register_check(Longest(), seensaid.Issue("longest", "longest", is_warning=True))
     rows = [row | {"image": str(old.parent / row["image"])} for row in read_lines(old)]
     rows[3]["caption"], rows[200]["caption"] = "", rows[200]["caption"] * 2

@@ -10,15 +10,18 @@ from tiny import read_lines, write_lines
 import seensaid
 from seensaid import InputError
 from seensaid.auditing import batching
+from seensaid.base import partitions
 from seensaid.cleaning.training_data import TrainingData
 from seensaid.data import ReadOptions
 
 
-@pytest.fixture(params=["whole", "in batches"])
+@pytest.fixture(params=["whole", "in batches", "in partitions"])
 def audit(request, backbone, monkeypatch):
-    if request.param == "in batches":
+    if request.param != "whole":
         monkeypatch.setattr(batching, "SAMPLE_IMAGES", 4)
         monkeypatch.setattr(batching, "BATCH_IMAGES", 3)
+    if request.param == "in partitions":
+        monkeypatch.setattr(partitions, "PARTITION_PAIRS", 4)
     return lambda data: seensaid.audit(data, backbone=backbone, pairs_only=True)
 
 

@@ -13,6 +13,7 @@ from seensaid.auditing import batching
 from seensaid.auditing.pictures import neighbours
 from seensaid.auditing.pictures.fingerprints import Fingerprints
 from seensaid.auditing.pictures.grouping import originals
+from seensaid.base import partitions
 from seensaid.experiments import alterations
 from seensaid.features.measurements import Measurements, measure
 
@@ -81,7 +82,11 @@ def test_copies_name_the_largest_and_further_captions_are_no_copies(
     assert copies_in(audited(tmp_path, rows, backbone)) == expected
 
 
-def test_a_table_that_embeds_an_image_for_each_caption_holds_no_copies(backbone):
+@pytest.mark.parametrize("partition_pairs", [4, 2])
+def test_a_table_that_embeds_an_image_for_each_caption_holds_no_copies(
+    backbone, monkeypatch, partition_pairs
+):
+    monkeypatch.setattr(partitions, "PARTITION_PAIRS", partition_pairs)
     first, second = (alterations.jpeg(picture(seed)) for seed in (1, 2))
     pairs = [(first, "A wall."), (first, "A floor."), (second, "A wall."), (first, "A red wall.")]
     rows = [{"image": image, "caption": caption} for image, caption in pairs]

@@ -3,7 +3,7 @@ from pathlib import Path
 from review.made_up import FINDINGS, audit_of, finding, write_pairs
 
 from seensaid import Audit
-from seensaid.findings.parquet import read_parts, write_parts
+from seensaid.findings.parquet import read_parts, write_part
 
 
 def test_the_account_is_counted_from_the_findings(tmp_path):
@@ -44,5 +44,5 @@ def test_scores_that_are_all_null_stay_numbers_in_a_frame_and_null_in_parquet(tm
     rows = [finding("a", "Koira.") | {"match": None, "similarity": None}]
     audit = audit_of(write_pairs(tmp_path / "data", rows), tmp_path / "audit", rows, noisy_share=None)
     assert audit.to_dataframe()["match"].dtype == float
-    write_parts(tmp_path / "parts", rows)
+    write_part(tmp_path / "parts", 0, rows)
     assert next(read_parts(tmp_path / "parts"))["match"] is None

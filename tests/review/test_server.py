@@ -22,7 +22,7 @@ from tiny import read_lines, write_lines
 import seensaid
 from seensaid import InputError
 from seensaid.findings.decisions import Decision, read_review
-from seensaid.findings.parquet import write_parts
+from seensaid.findings.parquet import write_part
 from seensaid.reviewing import index
 
 DROP = {"action": "drop"}
@@ -236,7 +236,7 @@ def test_a_sampled_audit_shows_each_pairs_own_image(serve, data, tmp_path):
 def test_findings_in_parquet_are_served_like_those_in_json(serve, audit, tmp_path):
     folder = shutil.copytree(audit.folder, tmp_path / "in parquet")
     (folder / "findings.jsonl").unlink()
-    write_parts(folder / "findings", [row | {"warnings": []} for row in FINDINGS])
+    write_part(folder / "findings", 0, [row | {"warnings": []} for row in FINDINGS])
     assert serve(folder).ask("pairs", {}) == serve(audit).ask("pairs", {})
 
 

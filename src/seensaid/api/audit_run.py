@@ -13,9 +13,10 @@ import numpy as np
 from seensaid.auditing.claims.scorers.choosing import verifier_of, with_verifier
 from seensaid.auditing.context import VERIFIED_IMAGES, Context
 from seensaid.auditing.engines.local import audit_locally
-from seensaid.auditing.engines.ray import RayAudit
+from seensaid.auditing.engines.ray import RayAudit, Survey
 from seensaid.auditing.options import CheckOptions
-from seensaid.auditing.pipeline import Pipeline, Result
+from seensaid.auditing.pipeline import Pipeline
+from seensaid.auditing.reduction import Result
 from seensaid.auditing.registry import all_issues, check_versions
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.base import defaults
@@ -23,16 +24,16 @@ from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath, remove, work_folder
 from seensaid.base.progress import log
-from seensaid.base.ray_session import Engine, connected
+from seensaid.base.ray_session import Engine, connected, workers_of
 from seensaid.base.storage import AnyPath, as_path, is_location
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.data.image_faults import require_most_images
 from seensaid.data.pictures_alone import require_captions_or_none
-from seensaid.data.shards import list_shards
 from seensaid.features import Encoder, search
 from seensaid.findings.folder import AUDIT_FILES, STATE_FOLDER, Audit
 from seensaid.findings.summary import AuditFacts, DatasetSource, wilson_interval
-from seensaid.reviewing.writing import write_audit, write_sharded_audit
+from seensaid.reviewing.sharded import write_sharded_audit
+from seensaid.reviewing.writing import write_audit
 from seensaid.vlm import ModelChoice
 
 _CAUTIONS_SHOWN = 5  # each shard may have its own
@@ -122,7 +123,8 @@ class AuditRun:
                 facts = self._facts(
                     result, len(whole), whole.fingerprint(), is_sample=len(dataset) < len(whole)
                 )
-                write_audit(out, dataset, result.findings, facts, SavedPipeline.of(result.pipeline).files)
+                (findings,) = result.findings.loaders
+                write_audit(out, dataset, findings(), facts, SavedPipeline.of(result.pipeline).files)
         current_group().barrier()
         return Audit.open(out)
 
@@ -132,34 +134,32 @@ class AuditRun:
             raise InputError(
                 "--engine ray audits whole datasets in files, with no --sample or torchrun. Leave it out."
             )
-        shards = list_shards(self.data, self.reading)
-        shards.refuse_overwriting(*(out / name for name in AUDIT_FILES))
-        identity = [
-            (source, shards.versions()),
-            (self.options, self.backbone, self.precision, check_versions(), like and like.digest()),
-            None if self.against is None else self._read_against(self.against).fingerprint(),
-        ]
         # The driver only joins the shards' results, and a cluster's head node seldom has a GPU.
         driver = replace(self, hardware=replace(self.hardware, device="cpu", uses_verifier=False))
-        with connected(self.engine.ray_address) as ray:
+        with connected(self.engine.ray_address, self.hardware.device) as ray:
+            workers, against = workers_of(ray), self.against
+            survey = workers.call(Survey.of, self.data, self.reading, [out / name for name in AUDIT_FILES])
+            identity = [
+                (source, survey.versions),
+                (self.options, self.backbone, self.precision, check_versions(), like and like.digest()),
+                None if against is None else workers.call(lambda: self._read_against(against).fingerprint()),
+            ]
             job = RayAudit(
                 ray=ray,
-                shards=shards,
+                survey=survey,
                 work=work_folder(out, "parts", identity),
                 fitting_context=partial(self._context, like),
                 scoring_context=self._context_of,
                 driver_context=driver._context_of,
-                wants_gpu=self.hardware.device != "cpu",
+                device=self.hardware.device,
                 seed=self.options.seed,
                 allow_missing=self.allow_missing,
             )
-            done = job.run(like, needs_fit=self.against is not None)
-            facts = self._facts(done.result, sum(done.outline.shard_pairs), fingerprint="", is_sample=False)
-            state = SavedPipeline.of(done.result.pipeline).files
-            audit = write_sharded_audit(
-                out, done.outline, done.result.findings, facts, state, job.read_images
-            )
-        remove(job.work)
+            result, outline = job.run(like, needs_fit=against is not None)
+            facts = self._facts(result, sum(outline.shard_pairs), fingerprint="", is_sample=False)
+            state, read_images = SavedPipeline.of(result.pipeline).files, partial(survey.read_images, workers)
+            audit = write_sharded_audit(out, outline, result.findings, facts, state, read_images)
+            workers.call(remove, job.work)
         return audit
 
     def _same_options(self, like: SavedPipeline) -> SavedPipeline:

@@ -9,7 +9,7 @@ from typing import Unpack
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, StrPath
 from seensaid.base.progress import log
-from seensaid.base.ray_session import Engine, connected
+from seensaid.base.ray_session import Engine, connected, workers_of
 from seensaid.base.signatures import with_keywords
 from seensaid.cleaning.on_ray import clean_on_ray
 from seensaid.cleaning.options import CleanOptions
@@ -72,7 +72,7 @@ def clean(
     it if the audit passes it. `writer` names that model, and `writer_url` a server that runs it.
 
     With `ids_only`, `out` is a list of the kept ids. `changes` names a CSV file for the list of changes.
-    A `dry_run` writes nothing, and needs no `out`. With `engine="ray"`, actors rewrite the shards.
+    A `dry_run` writes nothing, and needs no `out`. With `engine="ray"`, Ray's workers clean the shards.
     """
     options = CleanOptions(
         drop=names_to_drop(drop),
@@ -103,11 +103,10 @@ def clean(
     reading = _as_audited(reading, audit)
     if Engine(engine, ray_address).is_ray:
         shards = list_shards(data, reading)
-        rewrites_only = not (ids_only or dry_run or recaption)
-        if shards.is_sharded and "shard_pairs" in audit.summary["dataset"] and rewrites_only:
+        if shards.is_sharded and "shard_pairs" in audit.summary["dataset"] and not (dry_run or recaption):
             with connected(ray_address) as ray:
-                return clean_on_ray(ray, shards, audit, decisions, options, outputs)
-        log.info("Running here: Ray only rewrites the shards of an audit that lists them.")
+                return clean_on_ray(workers_of(ray), shards, audit, decisions, options, outputs)
+        log.info("Running here: Ray cleans only a dataset in shards, with no --dry-run or --recaption.")
     dataset, recaptioner = read_dataset(data, reading), None
     if recaption:  # Imported late, since without it `clean` needs no torch.
         from seensaid.api.audit_run import Hardware, restore

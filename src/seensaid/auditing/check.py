@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.context import Context
 from seensaid.base.errors import InputError
+from seensaid.base.partitions import POSITION, Partitions, Table
 
 State = TypeVar("State")
 
@@ -56,6 +58,13 @@ class Check(Generic[State]):
     def reduce(self, state: State, columns: Mapping[str, np.ndarray], ids: Sequence[str]) -> Columns:
         """For a check that compares pairs with each other: from all pairs' `gathers` to more columns."""
         return {}
+
+    def partition(self, pairs: Partitions[Table], count: int) -> Partitions[Table]:
+        """Shuffle a large dataset's `gathers` into `count` partitions, for each of which `reduce` is called.
+
+        By default there is one, with all pairs.
+        """
+        return pairs.shuffled(itemgetter(POSITION), 1)
 
     def migrate(self, state: Any, version: int) -> Any:
         """Turn a state that was saved at an earlier `version`, as plain values, into today's."""

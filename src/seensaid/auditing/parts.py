@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO
 
 import numpy as np
+import pyarrow as pa
 import safetensors.numpy
 
-from seensaid.auditing.results import PAIR_FACTS, Collected, ScoredPart
+from seensaid.auditing.results import PAIR_FACTS, Collected
 from seensaid.base.files import atomic
 from seensaid.base.storage import AnyPath
 from seensaid.findings.record import Finding
@@ -26,9 +27,9 @@ class Parts:
     def is_finished(self, name: str) -> bool:
         return self._arrays(name).exists()
 
-    def write(self, name: str, positions: np.ndarray, part: ScoredPart, gathers: Sequence[str]) -> None:
+    def write(self, name: str, positions: np.ndarray, part: Collected) -> None:
         """`positions` are those of the part's pairs in their shard."""
-        findings, pairs, gathered = part.collected(gathers)
+        findings, pairs, gathered, *_ = part
         lines = [json.dumps(finding, allow_nan=False).encode() + b"\n" for finding in findings]
         with atomic(self._lines(name)) as scratch:
             scratch.write_bytes(b"".join(lines))
@@ -37,9 +38,9 @@ class Parts:
         with atomic(self._arrays(name)) as scratch:
             scratch.write_bytes(safetensors.numpy.save(arrays | dict(gathered)))
 
-    def collect(self, starts: Mapping[str, int], pairs: int) -> Collected:
-        """`starts` gives each part's name, and the position in the dataset at which its shard begins."""
-        parts, offsets, facts = (np.zeros(pairs, kind) for kind in (np.int32, np.int64, PAIR_FACTS))
+    def collect(self, starts: Mapping[str, int], ids: pa.Array) -> Collected:
+        """`starts` gives each part's name, and the place among `ids` at which its shard begins."""
+        parts, offsets, facts = (np.zeros(len(ids), kind) for kind in (np.int32, np.int64, PAIR_FACTS))
         for number, (name, start) in enumerate(starts.items()):
             arrays = self._read(name)
             positions = start + arrays["$positions"]
@@ -55,7 +56,7 @@ class Parts:
                     if column not in gathered:
                         gathered[column] = np.zeros((len(usable), *values.shape[1:]), values.dtype)
                     gathered[column][rows] = values
-        return Collected(self._findings(list(starts), parts, offsets), facts, gathered)
+        return Collected(self._findings(list(starts), parts, offsets), facts, gathered, ids)
 
     def _findings(self, names: Sequence[str], parts: np.ndarray, offsets: np.ndarray) -> Iterator[Finding]:
         # A part's lines are in the dataset's order, so a file that is still open is at the right one.

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.context import Context
 from seensaid.auditing.registry import all_checks, all_issues
-from seensaid.auditing.results import Collected, ScoredPart, fill, rows_among
+from seensaid.auditing.results import ScoredPart
 from seensaid.base.errors import InputError
 from seensaid.data import Dataset
 from seensaid.features import ImageFeatures
-from seensaid.findings.record import FAULTS, Finding
 
 
 @dataclass(frozen=True)
@@ -70,70 +68,11 @@ class Pipeline:
 
     @property
     def gathers(self) -> list[str]:
-        """The columns that `finish` needs of every pair with a readable image."""
+        """The columns that `reduction.finish` needs of every pair with a readable image."""
         return ["match", *(name for check, _ in self.fitted for name in check.gathers)]
-
-    def finish(self, collected: Collected, ids: pa.Array) -> Result:
-        """Run `reduce`. `ids` are of all pairs."""
-        findings, pairs, gathered = collected
-        usable = np.flatnonzero(pairs["usable"])
-        is_judged = pairs["judged"][usable]
-        of_pictures: dict[str, Any] = {}
-        of_captions: dict[str, Any] = {}
-        for check, state in self.fitted:
-            chosen = is_judged if check.reads_captions and not is_judged.all() else slice(None)
-            if check.gathers and len(positions := usable[chosen]):
-                own = {name: gathered[name][chosen] for name in check.gathers if name in gathered}
-                columns = _checked(check, check.reduce(state, own, _Ids(ids.take(positions))), len(positions))
-                (of_captions if check.reads_captions else of_pictures).update(columns)
-        issues = all_issues()
-        # Where a whole split has no captions, it is a set of pictures, and none of them lacks one.
-        is_picture = ~np.isin(pairs["split_rank"], pairs["split_rank"][pairs["captioned"]])
-
-        def completed() -> Iterator[Finding]:
-            reduced = (of_pictures, rows_among(pairs["usable"])), (of_captions, rows_among(pairs["judged"]))
-            for position, finding in zip(range(len(ids)), findings, strict=True):
-                for columns, rows in reduced:
-                    if columns and rows[position] >= 0:
-                        fill(finding, columns, rows[position], issues)
-                if is_picture[position]:
-                    finding["issues"] = [name for name in finding["issues"] if name != "empty_caption"]
-                yield finding
-
-        match = gathered["match"][is_judged] if "match" in gathered else np.zeros(0)
-        match = match[~np.isnan(match)]
-        checked = (*FAULTS, *self.columns, *of_pictures, *of_captions)
-        not_checked = [each.name for each in issues if each.name not in checked]
-        return Result(
-            self, completed(), len(match), float(1 - match.mean()) if len(match) else None, not_checked
-        )
 
     def notes(self) -> list[str]:
         return [note for check, state in self.fitted for note in check.notes(state)]
-
-
-@dataclass(frozen=True)
-class Result:
-    pipeline: Pipeline
-    findings: Iterator[Finding]
-    scored: int
-    """How many pairs have a `match`."""
-    noisy_share: float | None
-    not_checked: list[str]
-    """The issues that no check looked for."""
-
-
-class _Ids(Sequence[str]):
-    """A million ids as Python's strings would take many times the memory."""
-
-    def __init__(self, ids: pa.Array) -> None:
-        self._ids = ids
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._ids[index].to_pylist() if isinstance(index, slice) else self._ids[int(index)].as_py()
 
 
 def _scored(
@@ -151,7 +90,7 @@ def _scored(
             if check.reads_captions == reads_captions:
                 if fits and check.name not in states:
                     states[check.name] = check.fit(batch)
-                batch.columns |= _checked(check, check.score(states[check.name], batch), len(batch))
+                batch.columns |= checked(check, check.score(states[check.name], batch), len(batch))
                 batch.states[check.name] = states[check.name]
         batch.release()
 
@@ -190,7 +129,7 @@ def _some(column: Any, is_chosen: np.ndarray) -> Any:
     return column[is_chosen] if isinstance(column, np.ndarray) else list(compress(column, is_chosen))
 
 
-def _checked(check: Check[Any], columns: Columns, pairs: int) -> Columns:
+def checked(check: Check[Any], columns: Columns, pairs: int) -> Columns:
     for name, column in columns.items():
         if len(column) != pairs:
             raise InputError(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pyarrow as pa
 
 from seensaid.auditing.check import Columns
 from seensaid.auditing.pictures.splits import split_ranks
@@ -24,14 +25,16 @@ PAIR_FACTS = np.dtype([("usable", bool), ("judged", bool), ("captioned", bool), 
 
 
 class Collected(NamedTuple):
-    """What `reduce` starts from."""
+    """Adjacent pairs of a dataset, or all of them, as `reduce` starts from them."""
 
     findings: Iterator[Finding]
-    """Of all pairs, in the dataset's order."""
     pairs: np.ndarray
     """Their `PAIR_FACTS`."""
     gathered: Mapping[str, np.ndarray]
     """Columns of the usable pairs. One about captions holds zeros for those that were not judged."""
+    ids: pa.Array
+    start: int = 0
+    """The first pair's position in the dataset."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +60,7 @@ class ScoredPart:
             values = np.asarray(self.columns[name])
             blank = np.zeros((len(self.usable), *values.shape[1:]), values.dtype)
             gathered.setdefault(name, blank)[self.is_judged] = values
-        return Collected(self.findings(), self._pair_facts(), gathered)
+        return Collected(self.findings(), self._pair_facts(), gathered, self.dataset.pair_ids)
 
     def _pair_facts(self) -> np.ndarray:
         pairs = np.zeros(len(self.dataset), PAIR_FACTS)

@@ -1,11 +1,12 @@
-"""Connecting to Ray, and running one function over many tasks in actors with Ray Data."""
+"""Connecting to Ray, and running one function over many tasks: in plain workers, or in actors of Ray Data."""
 
 from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
@@ -15,12 +16,18 @@ from unittest.mock import patch
 
 from seensaid.base.choices import require_choice
 from seensaid.base.errors import InputError
+from seensaid.base.files import read_json, remove, write_json
+from seensaid.base.partitions import Workers
+from seensaid.base.progress import log
+from seensaid.base.storage import AnyPath
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 # Each actor holds a copy of the backbone. Four cores share one well, and more gain little.
 _CPUS_PER_ACTOR, _CPUS_PER_GPU = 4, 8
+_TRIES = 3
+_MOST_PENDING = 4096
 _BAD_INPUT = "bad input: "
 
 
@@ -55,7 +62,7 @@ def without_usage_reports() -> Iterator[None]:
 
 
 @contextmanager
-def connected(address: str | None) -> Iterator[Any]:
+def connected(address: str | None, device: str = "cpu") -> Iterator[Any]:
     """Yield the `ray` module. A program's own connection is used, and left open."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address is None:
@@ -76,40 +83,81 @@ def connected(address: str | None) -> Iterator[Any]:
             f"No Ray cluster answers at {address}. Check --ray-address, or leave it out."
         ) from error
     try:
+        if address is None and _needs_gpu(device) and not ray.cluster_resources().get("GPU"):
+            raise InputError(f"Device {device!r} is not available here. Try --device auto.")
         yield ray
     finally:
         ray.shutdown()
 
 
-def actor_resources(ray: Any, wants_gpu: bool) -> tuple[dict[str, int], int]:
+def actor_resources(ray: Any, device: str) -> tuple[dict[str, int], int]:
     """What one actor takes, and how many of them the cluster has room for."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-    if wants_gpu and (with_gpus := [node for node in nodes if node.get("GPU")]):
-        cpus = max(1, int(min(_CPUS_PER_GPU, *(node["CPU"] // node["GPU"] for node in with_gpus))))
-        return {"num_cpus": cpus, "num_gpus": 1}, int(sum(node["GPU"] for node in with_gpus))
-    cpus = int(min([_CPUS_PER_ACTOR, *(node["CPU"] for node in nodes)]))
-    return {"num_cpus": cpus}, max(1, int(sum(node["CPU"] // cpus for node in nodes)))
+    alive = (node["Resources"] for node in ray.nodes() if node["Alive"])
+    nodes = [(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in alive]
+    if device != "cpu" and (with_gpus := [(cpus, gpus) for cpus, gpus in nodes if cpus and gpus]):
+        share = max(1, min(_CPUS_PER_GPU, *(cpus // gpus for cpus, gpus in with_gpus)))
+        return {"num_cpus": share, "num_gpus": 1}, sum(min(gpus, cpus // share) for cpus, gpus in with_gpus)
+    if _needs_gpu(device):
+        log.warning("No node of the cluster has a GPU. Waiting for one to join.")
+        return {"num_cpus": 1, "num_gpus": 1}, 1  # Its cores are not known yet.
+    # Smaller nodes, such as a head, get no actor, unless that would leave most of the cores idle.
+    room = {share: sum(cpus // share for cpus, _ in nodes) for share in range(1, _CPUS_PER_ACTOR + 1)}
+    share = max(share for share, actors in room.items() if 2 * share * actors >= room[1])
+    return {"num_cpus": share}, max(1, room[share])
 
 
-def call_remotely(ray: Any, calls: Sequence[Callable[[], Value]], **resources: int) -> Iterator[Value]:
-    """Each call's result, in order. A worker that was given `resources` ends after it, to free its model."""
-    function = ray.remote(max_calls=1 if resources else 0, **resources)(_call)
-    for result in [function.remote(call, Path.cwd()) for call in calls]:
-        value, error = ray.get(result)
-        _raise(error)
-        yield value
+def workers_of(ray: Any, **resources: int) -> Workers:
+    """A worker that was given `resources` ends after its task, to free its model."""
+    # Ray's own retries have no limit for a task that runs out of memory.
+    remote = ray.remote(max_calls=1 if resources else 0, max_retries=0, **resources)(_call)
+    errors = ray.exceptions
+    deaths = (
+        errors.WorkerCrashedError,
+        errors.OutOfMemoryError,
+        errors.NodeDiedError,
+        errors.LocalRayletDiedError,
+        errors.ObjectLostError,
+    )
+
+    def mapped(function: Callable[[Task], Value], tasks: Iterable[Task]) -> Iterator[Value]:
+        submit = partial(remote.remote, Path.cwd(), ray.put(function))
+        pending: deque[tuple[Task, Any]] = deque()
+
+        def first_result() -> Value:
+            task, result = pending.popleft()
+            for number in range(_TRIES):
+                with suppress(*deaths):
+                    value, error = ray.get(submit(task) if number else result)
+                    _raise(error)
+                    return value
+            raise _fatal(task)
+
+        try:
+            for task in tasks:
+                pending.append((task, submit(task)))
+                if len(pending) == _MOST_PENDING:
+                    yield first_result()
+            while pending:
+                yield first_result()
+        finally:
+            for _, result in pending:
+                ray.cancel(result)
+
+    return Workers(mapped)
 
 
 def run_in_actors(
-    ray: Any, start: Callable[[], Callable[[Task], None]], tasks: Sequence[Task], wants_gpu: bool
+    ray: Any, start: Callable[[], Callable[[Task], None]], tasks: Sequence[Task], device: str, tries: AnyPath
 ) -> Iterator[Task]:
     """Each actor calls `start` once, and its result for each of its tasks. Yields the tasks as they finish.
 
-    The task of an actor that dies goes to another, so a task must be safe to repeat.
+    The task of an actor that dies goes to another, so a task must be safe to repeat. Ray Data would repeat it
+    for ever, or not say which one failed, so the actors count their tries in the folder `tries`.
     """
     if not tasks:
         return
-    resources, actors = actor_resources(ray, wants_gpu)
+    remove(tries)
+    resources, actors = actor_resources(ray, device)
     settings = ray.data.DataContext.get_current().copy()
     settings.enable_progress_bars = settings.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
@@ -118,7 +166,7 @@ def run_in_actors(
             [{"task": number} for number in range(len(tasks))], override_num_blocks=len(tasks)
         ).map_batches(
             _Actor,
-            fn_constructor_args=(start, [ray.put(task) for task in tasks], Path.cwd()),
+            fn_constructor_args=(start, [ray.put(task) for task in tasks], Path.cwd(), tries),
             batch_size=None,
             compute=ray.data.ActorPoolStrategy(
                 min_size=1,
@@ -135,26 +183,45 @@ def run_in_actors(
 
 class _Actor(Generic[Task]):
     def __init__(
-        self, start: Callable[[], Callable[[Task], None]], tasks: Sequence[Any], folder: Path
+        self, start: Callable[[], Callable[[Task], None]], tasks: Sequence[Any], folder: Path, tries: AnyPath
     ) -> None:
-        self._started, self._tasks, self._folder = cache(start), tasks, folder
+        self._started, self._tasks, self._folder, self._tries = cache(start), tasks, folder, tries
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[Any]]:
         numbers = batch["task"].tolist()
-        return {"task": numbers, "error": [_call(partial(self._run, n), self._folder)[1] for n in numbers]}
+        return {"task": numbers, "error": [_call(self._folder, self._run, n)[1] for n in numbers]}
 
     def _run(self, number: int) -> None:
         import ray
 
-        self._started()(ray.get(self._tasks[number]))
+        task, counter = ray.get(self._tasks[number]), self._tries / str(number)
+        if (tried := read_json(counter) if counter.exists() else 0) >= _TRIES:
+            raise _fatal(task)
+        write_json(counter, tried + 1)
+        self._started()(task)
 
 
-def _call(call: Callable[[], Value], folder: Path) -> tuple[Value | None, str]:
+def _needs_gpu(device: str) -> bool:
+    return device.startswith("cuda")
+
+
+def _fatal(task: object) -> InputError:
+    if name := getattr(task, "name", None):
+        return InputError(
+            f"{name} ended its worker {_TRIES} times, perhaps for lack of memory. Give the workers more, or "
+            "split or remove that shard. Then repeat the command."
+        )
+    return InputError(
+        f"A task ended its worker {_TRIES} times, perhaps for lack of memory. Give the workers more."
+    )
+
+
+def _call(folder: Path, function: Callable[[Task], Value], task: Task) -> tuple[Value | None, str]:
     """Bad input and a failing disk come back as text, so that the user gets one line and no traceback."""
     if folder.is_dir():
         os.chdir(folder)  # Relative paths were typed there.
     try:
-        return call(), ""
+        return function(task), ""
     except InputError as error:
         return None, f"{_BAD_INPUT}{error}"
     except OSError as error:

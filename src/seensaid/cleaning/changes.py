@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -23,6 +24,10 @@ class Change(NamedTuple):
     """
     caption: str
     new_caption: str | None
+
+
+def count_changes(changes: Iterable[Change]) -> Counter[tuple[str, str]]:
+    return Counter((change.action, change.reason) for change in changes)
 
 
 def write_changes(path: AnyPath, changes: Iterable[Change]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seensaid.base.errors import InputError
-from seensaid.base.files import Location, atomic, record_output, refuse_existing, staging, write_text
+from seensaid.base.files import Location, atomic, record_output, refuse_existing, staging
 from seensaid.base.storage import AnyPath, as_path, is_within, relative_name
 from seensaid.cleaning.changes import Change, write_changes
 from seensaid.data import Dataset, check_destination, refuse_overwriting, write_dataset
@@ -42,14 +42,20 @@ class Outputs:
             self._check(as_path(self.changes), dataset, inputs, is_copy=False)
 
     def check_shards(self, shards: Shards, inputs: list[AnyPath]) -> None:
-        """As `check`, for a copy of shards that have not been opened."""
+        """As `check`, for shards that have not been opened."""
         assert self.out is not None
         out, changes = as_path(self.out), None if self.changes is None else as_path(self.changes)
-        shards.check_destination(out)
-        if changes and (shards.holds(changes) or changes.is_dir() or is_image_name(changes.name)):
+        if not self.ids_only:
+            shards.check_destination(out)
+        elif str(self.out).endswith("/"):
             raise InputError(
-                f"Writing {changes} would replace a folder, or change {shards.label}. Choose another path."
+                f"--out {self.out} names a folder, and the list is one file. Give the file's name."
             )
+        for path in (out if self.ids_only else None, changes):
+            if path and (shards.holds(path) or path.is_dir() or is_image_name(path.name)):
+                raise InputError(
+                    f"Writing {path} would replace a folder, or change {shards.label}. Choose another path."
+                )
         for path in (out, changes) if changes else (out,):
             _refuse_replacing(path, inputs)
             self._refuse_existing(path)
@@ -71,7 +77,7 @@ class Outputs:
         # `out` is renamed into place last, so that a disk that fills up leaves nothing to block a rerun.
         with staging(out) as staged:
             if self.ids_only:
-                _write_ids(staged, dataset.unmasked.pair_ids.take(keep).to_pylist())
+                write_ids(staged, dataset.unmasked.pair_ids.take(keep).to_pylist())
             else:
                 _write_copy(staged, dataset, keep, changes)
             self.write_changes(changes.values(), staged)
@@ -121,7 +127,9 @@ def _write_copy(out: AnyPath, dataset: Dataset, keep: np.ndarray, changes: Mappi
     write_dataset(dataset, out, keep=keep, captions=captions)
 
 
-def _write_ids(out: AnyPath, ids: list[str]) -> None:
-    if broken := [pair_id for pair_id in ids if pair_id.splitlines() != [pair_id]]:
-        raise InputError(f"The id {broken[0]!r} does not fit on one line. Leave out --ids-only.")
-    write_text(out, "".join(f"{pair_id}\n" for pair_id in ids))
+def write_ids(out: AnyPath, ids: Iterable[str]) -> None:
+    with atomic(out) as scratch, scratch.open("w", encoding="utf-8") as lines:
+        for pair_id in ids:
+            if pair_id.splitlines() != [pair_id]:
+                raise InputError(f"The id {pair_id!r} does not fit on one line. Leave out --ids-only.")
+            lines.write(f"{pair_id}\n")

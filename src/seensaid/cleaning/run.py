@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location
-from seensaid.cleaning.changes import Change
+from seensaid.cleaning.changes import Change, count_changes
 from seensaid.cleaning.denied_images import drops_of_denied
 from seensaid.cleaning.earlier_audits import placed_findings, positions_by_id, require_decided_pairs
 from seensaid.cleaning.options import CleanOptions
@@ -31,8 +34,19 @@ class Cleaning:
 
     pairs: int
     kept: int
-    changes: list[Change] = field(repr=False)
-    """Every dropped or edited pair, in the dataset's order."""
+    counts: Counter[tuple[str, str]] = field(repr=False)
+    """Of the changes, by their action and reason."""
+    _list_changes: Callable[[], list[Change]] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, pairs: int, kept: int, changes: Iterable[Change]) -> Cleaning:
+        listed = list(changes)
+        return cls(pairs=pairs, kept=kept, counts=count_changes(listed), _list_changes=listed.copy)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """Every dropped or edited pair, in the dataset's order. After a run on Ray, it is worked out here."""
+        return self._list_changes()
 
 
 def clean_dataset(
@@ -51,7 +65,7 @@ def clean_dataset(
             raise InputError(f"--recaption needs an audit of every pair. Audit {dataset.label} again.")
     file = decisions_file(audit, decisions)
     outputs.check(dataset, [audit.folder / name for name in AUDIT_FILES] + ([file] if file else []))
-    rules = plan_rules(dataset.is_tag_list, audit, options, decided)
+    rules = plan_rules(dataset.is_tag_list, audit, options, decided).whole()
     changes, unchecked, unrepaired = {}, {}, Unrepaired(options)
     for position, finding in placed_findings(dataset, audit, positions):
         change = rules.change(finding)
@@ -69,4 +83,4 @@ def clean_dataset(
     dropped = [position for position, change in changes.items() if change.action == "drop"]
     keep = np.delete(np.arange(len(dataset)), dropped)
     outputs.write(dataset, keep, changes)
-    return Cleaning(pairs=len(dataset), kept=len(keep), changes=list(changes.values()))
+    return Cleaning.of(len(dataset), len(keep), changes.values())

@@ -141,7 +141,7 @@ def clean(
         ray_address=ray_address,
         **reading,
     )
-    if changes is None or dry_run:
+    if dry_run or (changes is None and engine == "local"):
         _print_changes(result)
     print(f"Kept {result.kept:,} of {result.pairs:,} pairs.", *_totals(result))
     print(
@@ -162,7 +162,9 @@ def _print_changes(result: "Cleaning") -> None:
 def _totals(result: "Cleaning") -> list[str]:
     sentences = []
     for action, verb in (("drop", "Dropped"), ("edit", "Edited")):
-        if reasons := Counter(change.reason for change in result.changes if change.action == action):
+        if reasons := Counter(
+            {reason: count for (own, reason), count in result.counts.items() if own == action}
+        ):
             counts = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
             sentences.append(f"{verb} {reasons.total():,} ({counts}).")
     return sentences

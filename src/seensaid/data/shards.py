@@ -17,7 +17,6 @@ from seensaid.data.formats.source import Edits
 from seensaid.data.images import ImageFault
 from seensaid.data.options import DEFAULT_OPTIONS, ReadOptions
 from seensaid.data.other_files import copy_other_files
-from seensaid.data.protection import refuse_overwriting
 from seensaid.data.reading import DataSource, read_dataset, read_layout, reporting_bad_files
 from seensaid.data.relocation import PointingBack
 from seensaid.data.writing import check_folder, edits_by_source, refuse_changing, write_dataset
@@ -80,18 +79,17 @@ class Shards:
         return self._set is not None and is_within(path.resolve(), self._set.folder.resolve())
 
     def versions(self) -> list[object]:
-        """Changes when a shard is added, removed or rewritten. It reads a dataset that is not in shards."""
-        if (found := self._set) is None:
-            return [self.shards[0].read().fingerprint()]
+        """Changes when a shard is added, removed or rewritten. Only for a dataset in shards."""
+        found = self._set
+        assert found is not None
         return list(
             map_requests(lambda name: (name, version(found.path_of(name))), found.names, found.folder)
         )
 
     def refuse_overwriting(self, *outputs: AnyPath) -> None:
-        """As `data.refuse_overwriting`. Of a dataset in shards it protects the shards, and opens none."""
-        if (found := self._set) is None:
-            refuse_overwriting(self.shards[0].read(), *outputs)
-            return
+        """As `data.refuse_overwriting`, for a dataset in shards. It protects the shards, and opens none."""
+        found = self._set
+        assert found is not None
         for output in (each for each in outputs if each.exists()):
             if any(is_within(found.path_of(name).resolve(), output.resolve()) for name in found.names):
                 raise InputError(

@@ -24,8 +24,8 @@ class InvertedFile:
     def __init__(self, rows: np.ndarray, vectors: Vectors, lists: int) -> None:
         """With one list, the search is exact."""
         self._rows, self._vectors = rows, vectors
-        self._centroids = self._fitted_centroids(lists)
-        self._members = _grouped(self._nearest_lists(rows, 1)[:, 0], lists)
+        self._centroids = k_means(rows, vectors, lists)
+        self._members = _grouped(nearest_centroids(rows, vectors, self._centroids, 1)[:, 0], lists)
 
     def search(self, queries: np.ndarray, count: int, probes: int) -> tuple[np.ndarray, np.ndarray]:
         """For each query, the `count` largest products in its `probes` nearest lists, and their rows.
@@ -34,7 +34,7 @@ class InvertedFile:
         """
         best = torch.full((len(queries), count), -torch.inf)
         found = torch.full((len(queries), count), -1)
-        probed = self._nearest_lists(queries, probes)
+        probed = nearest_centroids(queries, self._vectors, self._centroids, probes)
         for members, askers in zip(self._members, _grouped(probed.ravel(), len(self._members)), strict=True):
             for rows in _parts(members if len(askers) else members[:0], 4 * _ROWS_AT_ONCE):
                 candidates = self._vectors(self._rows[rows]).T
@@ -44,20 +44,22 @@ class InvertedFile:
                     found[some] = torch.hstack([found[some], torch.from_numpy(rows)[places]]).gather(1, order)
         return best.numpy(), found.numpy()
 
-    def _fitted_centroids(self, lists: int) -> torch.Tensor:
-        chosen = np.random.default_rng(0).permutation(len(self._rows))[: _SAMPLE_PER_LIST * lists]
-        sample = self._vectors(self._rows[chosen])
-        centroids = _unit(sample[:lists])
-        for _ in range(_ITERATIONS):
-            nearest = torch.cat([(part @ centroids.T).argmax(1) for part in sample.split(_ROWS_AT_ONCE)])
-            centroids = _unit(centroids.index_add(0, nearest, sample))
-        return centroids
 
-    def _nearest_lists(self, rows: np.ndarray, count: int) -> np.ndarray:
-        lists = np.zeros((len(rows), min(count, len(self._centroids))), np.int32)
-        for some in _parts(np.arange(len(rows)), _ROWS_AT_ONCE):
-            lists[some] = (self._vectors(rows[some]) @ self._centroids.T).topk(lists.shape[1]).indices.numpy()
-        return lists
+def k_means(rows: np.ndarray, vectors: Vectors, count: int, seed: int = 0) -> torch.Tensor:
+    """Up to `count` centroids of length 1, fitted on a sample of the rows."""
+    sample = vectors(rows[np.random.default_rng(seed).permutation(len(rows))[: _SAMPLE_PER_LIST * count]])
+    centroids = _unit(sample[:count])
+    for _ in range(_ITERATIONS):
+        nearest = torch.cat([(part @ centroids.T).argmax(1) for part in sample.split(_ROWS_AT_ONCE)])
+        centroids = _unit(centroids.index_add(0, nearest, sample))
+    return centroids
+
+
+def nearest_centroids(rows: np.ndarray, vectors: Vectors, centroids: torch.Tensor, count: int) -> np.ndarray:
+    lists = np.zeros((len(rows), min(count, len(centroids))), np.int32)
+    for some in _parts(np.arange(len(rows)), _ROWS_AT_ONCE):
+        lists[some] = (vectors(rows[some]) @ centroids.T).topk(lists.shape[1]).indices.numpy()
+    return lists
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

@@ -56,6 +56,14 @@ class AccountTally:
         self._unchecked["claims"] += sum(claim["reliability"] is None for claim in claims)
         self._unchecked["images"] += "unchecked_image" in flags(finding)
 
+    def merge(self, other: AccountTally) -> None:
+        self._by_flags.update(other._by_flags)
+        self._flagged += other._flagged
+        self.captions += other.captions
+        self._claims += other._claims
+        for name in ("match", "faithfulness", "claims", "images"):
+            self._unchecked[name] += other._unchecked[name]
+
     def account(self, issues: Sequence[Issue], pairs: int, no_pair: int) -> Account:
         """`pairs` are those of the whole dataset."""
         audited, types = self._by_flags.total(), {each.name: each for each in issues}

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location, read_json
 from seensaid.base.storage import AnyPath, as_path
-from seensaid.data.credentials import masked_caption, masked_name
-from seensaid.data.image_files import is_web_address
-from seensaid.data.images import missing_decoder
 from seensaid.findings.account import account_lines
 from seensaid.findings.frames import AuditedRows
 from seensaid.findings.issues import Issue, issue_types
 from seensaid.findings.notebook import summary_html
+from seensaid.findings.reading import StoredFindings
 from seensaid.findings.record import Finding
 from seensaid.findings.rule import DropRule
 from seensaid.findings.selection import Selection, names_to_drop
@@ -86,25 +83,19 @@ class Audit:
         """By name. They include those of checks that only the auditing program had registered."""
         return issue_types(self.summary)
 
+    @property
+    def stored(self) -> StoredFindings:
+        is_parquet = not (self.folder / FINDINGS_FILE).is_file()
+        path = self.folder / (FINDINGS_FOLDER if is_parquet else FINDINGS_FILE)
+        return StoredFindings(path, is_parquet, "unchecked_image" not in self.summary.get("warnings", ()))
+
     def findings(self) -> Iterator[Finding]:
         """One for each audited pair, in the dataset's order, read as they are needed."""
-        path, count = self.folder / FINDINGS_FILE, 0
-        if path.is_file():
-            findings, unit = _read_lines(path), "lines"
-        else:
-            from seensaid.findings.parquet import read_parts
-
-            path = self.folder / FINDINGS_FOLDER
-            findings, unit = read_parts(path), "rows"
-        if "unchecked_image" not in self.summary.get("warnings", ()):
-            findings = map(_with_unchecked_apart, map(_masked, findings))
-        for finding in findings:
+        stored, count = self.stored, 0
+        for finding in stored.read():
             count += 1
             yield finding
-        if count != self.summary["pairs"]:
-            raise InputError(
-                f"{path} has {count:,} {unit} for {self.summary['pairs']:,} audited pairs. Run audit again."
-            )
+        stored.require_count(count, self.summary["pairs"])
 
     def to_dataframe(self, data: object = None) -> pandas.DataFrame:
         """The findings, one row each, numbered from 0. Needs pandas.
@@ -134,7 +125,8 @@ class Audit:
         selection, decided = reviewed(self, decisions, selection)
         if selection.min_match is None:
             selection = replace(selection, min_match=min_match)
-        return planned(DropRule(issue_types=self.issue_types, options=selection, decisions=decided), self)
+        rule = DropRule(issue_types=self.issue_types, options=selection, decisions=decided)
+        return planned(rule, self).whole()
 
     def filter(
         self,
@@ -176,39 +168,6 @@ class Audit:
 
     def _repr_html_(self) -> str:
         return summary_html(self.summary)
-
-
-def _with_unchecked_apart(finding: Finding) -> Finding:
-    """Audits up to 0.2 called an image unreadable for want of a decoder, and missing if it was a URL."""
-    for issue, is_unchecked in (("unreadable_image", missing_decoder), ("missing_image", is_web_address)):
-        if issue in finding["issues"] and is_unchecked(finding["image"]):
-            issues = [name for name in finding["issues"] if name != issue]
-            return {**finding, "issues": issues, "warnings": ["unchecked_image"]}
-    return finding
-
-
-def _masked(finding: Finding) -> Finding:
-    """Audits up to 0.2 stored most URLs whole."""
-    finding["id"], finding["image"] = masked_name(finding["id"]), masked_name(finding["image"])
-    if original := finding.get("duplicate_of"):
-        finding["duplicate_of"] = masked_name(original)
-    if (caption := masked_caption(finding["caption"])) != finding["caption"]:
-        finding["caption"] = caption
-        for word in finding["words"] or ():
-            word["text"] = caption[word["start"] : word["end"]]
-    return finding
-
-
-def _read_lines(path: AnyPath) -> Iterator[Finding]:
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                finding = json.loads(line)
-            except ValueError as error:
-                raise InputError(f"{path}, line {number} is not valid JSON. Run audit again.") from error
-            if not isinstance(finding, dict) or not finding.keys() >= Finding.__required_keys__:
-                raise InputError(f"{path}, line {number} is not a finding. Run audit again.")
-            yield cast(Finding, finding)
 
 
 def read_versioned(path: AnyPath, kind: str, version: int) -> dict[str, Any]:

@@ -23,6 +23,11 @@ class LanguageTally:
             if any(word["reliability"] is not None for word in words):
                 self._with_checked_words.add(code)
 
+    def merge(self, other: LanguageTally) -> None:
+        self._pairs.update(other._pairs)
+        self._with_words |= other._with_words
+        self._with_checked_words |= other._with_checked_words
+
     def counts(self) -> dict[str, int]:
         """The commonest first."""
         return dict(self._pairs.most_common())

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, count, islice
-from pathlib import Path
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any, Literal, get_args, get_origin, get_type_hints, is_typeddict
 
 import pyarrow as pa
@@ -13,22 +14,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from seensaid.base.errors import InputError
+from seensaid.base.files import atomic
 from seensaid.base.storage import AnyPath
 from seensaid.findings.record import Finding
 
 _ROWS_PER_GROUP = 4096
-_GROUPS_PER_FILE = 64
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
-def write_parts(folder: Path, findings: Iterable[Finding]) -> None:
-    folder.mkdir()
+def write_part(folder: AnyPath, number: int, findings: Iterable[Finding]) -> None:
     schema, rows = pa.schema(_arrow_type(Finding)), iter(findings)
-    groups = iter(lambda: list(islice(rows, _ROWS_PER_GROUP)), [])
-    for number, first in zip(count(), groups):
-        with pq.ParquetWriter(folder / f"part-{number:06}.parquet", schema, compression="zstd") as writer:
-            for group in chain([first], islice(groups, _GROUPS_PER_FILE - 1)):
-                writer.write_table(pa.Table.from_pylist(group, schema))
+    with (
+        atomic(folder / f"part-{number:06}.parquet") as scratch,
+        pq.ParquetWriter(scratch, schema, compression="zstd") as writer,
+    ):
+        while group := list(islice(rows, _ROWS_PER_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
 
 
 def holds_only_parts(folder: AnyPath) -> bool:
@@ -37,27 +38,54 @@ def holds_only_parts(folder: AnyPath) -> bool:
     )
 
 
-def read_parts(folder: AnyPath, fields: Sequence[str] | None = None) -> Iterator[Finding]:
-    for path in sorted(each for each in folder.iterdir() if each.suffix == ".parquet"):
-        try:
-            with path.open("rb") as file:
-                for batch in pq.ParquetFile(file).iter_batches(_ROWS_PER_GROUP, columns=fields):
-                    yield from batch.to_pylist()
-        except pa.ArrowInvalid as error:
-            raise InputError(f"{path} is damaged ({error}). Run audit again.") from error
+def read_parts(
+    folder: AnyPath, fields: Sequence[str] | None = None, start: tuple[int, int] = (0, 0)
+) -> Iterator[Finding]:
+    """`start` is the number of a file, and of a row in it."""
+    return (finding for group in _row_groups(folder, fields, *start) for finding in group.to_pylist())
 
 
-def read_wanted(folder: Path, ids: Collection[str]) -> Iterator[tuple[int, Finding]]:
+def read_wanted(folder: AnyPath, ids: Collection[str]) -> Iterator[tuple[int, Finding]]:
     """The findings with these ids, each with its position."""
     start, wanted = 0, pa.array(list(ids), pa.string())
-    for path in sorted(folder.glob("*.parquet")):
-        with pq.ParquetFile(path) as file:
-            for batch in file.iter_batches(_ROWS_PER_GROUP):
-                rows = pc.indices_nonzero(pc.is_in(batch["id"], wanted))
-                yield from zip(
-                    (start + row for row in rows.to_pylist()), batch.take(rows).to_pylist(), strict=True
-                )
-                start += len(batch)
+    for group in _row_groups(folder):
+        rows = pc.indices_nonzero(pc.is_in(group["id"], wanted))
+        yield from zip((start + row for row in rows.to_pylist()), group.take(rows).to_pylist(), strict=True)
+        start += len(group)
+
+
+def places_in_parts(folder: AnyPath, positions: Iterable[int]) -> tuple[dict[int, tuple[int, int]], int]:
+    """For each position, a `start` for `read_parts`. Also how many findings there are."""
+    starts = [0]
+    for path in _parts(folder):
+        with _opened(path) as file:
+            starts.append(starts[-1] + file.metadata.num_rows)
+    files = {position: bisect_right(starts, position) - 1 for position in positions}
+    return {position: (file, position - starts[file]) for position, file in files.items()}, starts[-1]
+
+
+def _row_groups(
+    folder: AnyPath, fields: Sequence[str] | None = None, first_file: int = 0, skipped: int = 0
+) -> Iterator[pa.Table]:
+    for path in _parts(folder)[first_file:]:
+        with _opened(path) as file:
+            for number in range(file.num_row_groups):
+                if skipped < (rows := file.metadata.row_group(number).num_rows):
+                    yield file.read_row_group(number, fields).slice(skipped)
+                skipped = max(0, skipped - rows)
+
+
+def _parts(folder: AnyPath) -> list[AnyPath]:
+    return sorted(each for each in folder.iterdir() if each.suffix == ".parquet")
+
+
+@contextmanager
+def _opened(path: AnyPath) -> Iterator[pq.ParquetFile]:
+    try:
+        with path.open("rb") as file:
+            yield pq.ParquetFile(file)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{path} is damaged ({error}). Run audit again.") from error
 
 
 def _arrow_type(hint: Any) -> pa.DataType:

@@ -7,10 +7,13 @@ from typing import TypeVar
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import Location
+from seensaid.base.partitions import Partitions
 from seensaid.base.progress import log
 from seensaid.base.storage import AnyPath, as_path
 from seensaid.findings.decisions import DECISIONS_FILE, Decision, read_review
 from seensaid.findings.folder import Audit
+from seensaid.findings.planning import in_one_partition
+from seensaid.findings.reading import Numbered
 from seensaid.findings.selection import Selection
 
 Options = TypeVar("Options", bound=Selection)
@@ -25,7 +28,9 @@ def decisions_file(audit: Audit, given: Location | None) -> AnyPath | None:
     return saved if saved.is_file() else None
 
 
-def reviewed(audit: Audit, given: Location | None, options: Options) -> tuple[Options, dict[str, Decision]]:
+def reviewed(
+    audit: Audit, given: Location | None, options: Options, findings: Partitions[Numbered] | None = None
+) -> tuple[Options, dict[str, Decision]]:
     """`options` with the reviewer's cut and names to drop, and the decisions by pair id.
 
     A cut or a share in `options` replaces the reviewer's cut.
@@ -40,7 +45,14 @@ def reviewed(audit: Audit, given: Location | None, options: Options) -> tuple[Op
             raise
         raise InputError(f"{error} To go on without decisions, give --decisions {NO_DECISIONS}.") from None
     decisions = review.decisions
-    if decisions and (unknown := decisions.keys() - (each["id"] for each in audit.findings())):
+    known = (
+        (findings or in_one_partition(audit)).each(
+            lambda some: [each["id"] for _, each in some if each["id"] in decisions]
+        )
+        if decisions
+        else ()
+    )
+    if unknown := set(decisions).difference(*known):
         raise InputError(
             f"{path}: {audited['label']} has no pair {min(unknown)!r}. Correct or remove its decision."
         )

@@ -107,6 +107,18 @@ class Tally:
             self.with_unsaid += 1
             _count(self.unsaid, {item["word"].lower() for item in unsaid})
 
+    def merge(self, other: Tally) -> None:
+        """Take in the counts of another part of the dataset."""
+        self.pairs += other.pairs
+        self.with_issues += other.with_issues
+        self.with_unsaid += other.with_unsaid
+        self.flags.update(other.flags)
+        self.histogram = [own + more for own, more in zip(self.histogram, other.histogram, strict=True)]
+        _count(self.wrong, other.wrong)
+        _count(self.unsaid, other.unsaid)
+        self.languages.merge(other.languages)
+        self.account.merge(other.account)
+
 
 def summarise(tally: Tally, dataset: DatasetOutline, facts: AuditFacts) -> dict[str, Any]:
     return {
@@ -158,7 +170,7 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
-def _count(counts: Counter[str], words: set[str]) -> None:
+def _count(counts: Counter[str], words: set[str] | Counter[str]) -> None:
     counts.update(words)
     if len(counts) > _WORDS_COUNTED:  # a crawl's vocabulary has no end, and only its head is listed
         for word, _ in counts.most_common()[_WORDS_COUNTED // 2 :]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from jinja2.utils import htmlsafe_json_dumps
 
@@ -41,7 +41,7 @@ def render_report(
     summary: Mapping[str, Any],
     dataset: Dataset,
     shortlist: Shortlist,
-    lines: BinaryIO,
+    lines: IO[bytes],
     folder: AnyPath = Path(),
 ) -> bytes:
     """Show as many of the shortlist's pairs as fit. `lines` is the findings file, in the audit's `folder`."""

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
-from seensaid.base.files import UNFINISHED, atomic, remove, write_json
+from seensaid.base.files import UNFINISHED, atomic, remove, staging, write_json
 from seensaid.base.storage import AnyPath
-from seensaid.data import Dataset, ImageFault
-from seensaid.data.dataset import Fingerprint
+from seensaid.data import Dataset
 from seensaid.findings.folder import (
     FINDINGS_FILE,
     FINDINGS_FOLDER,
@@ -24,11 +21,10 @@ from seensaid.findings.folder import (
     SUMMARY_FILE,
     Audit,
 )
-from seensaid.findings.parquet import holds_only_parts, read_parts, read_wanted, write_parts
+from seensaid.findings.parquet import holds_only_parts
 from seensaid.findings.record import Finding
 from seensaid.findings.summary import AuditFacts, DatasetOutline, Tally, summarise
-from seensaid.reviewing import duplicates
-from seensaid.reviewing.report import render_report, report_from
+from seensaid.reviewing.report import render_report
 from seensaid.reviewing.shortlist import Shortlist
 
 
@@ -41,7 +37,7 @@ def write_audit(
 ) -> Audit:
     """Write the audit's files from one finding per pair, in order, and its `state`. Other files stay."""
     tally, shortlist = Tally(), Shortlist()
-    with _replacing(out, FINDINGS_FILE, state or {}) as scratch, scratch.findings.open("w+b") as lines:
+    with replacing(out, FINDINGS_FILE, state or {}) as scratch, scratch.findings.open("w+b") as lines:
         for position, finding in zip(range(len(dataset)), findings, strict=True):
             tally.add(finding)
             shortlist.add(finding, position, lines.tell())
@@ -54,70 +50,24 @@ def write_audit(
     return Audit.open(out)
 
 
-def write_sharded_audit(
-    out: AnyPath,
-    dataset: DatasetOutline,
-    findings: Iterable[Finding],
-    facts: AuditFacts,
-    state: Mapping[str, bytes],
-    read_images: Callable[[Sequence[tuple[int, str]]], Iterable[bytes | ImageFault]],
-) -> Audit:
-    """The same with no dataset in memory, and findings in Parquet. The fingerprint is taken from them.
-
-    `read_images` is given each image's shard and name.
-    """
-    tally, shortlist, fingerprint = Tally(), Shortlist(), Fingerprint()
-    ends, shard_of = np.cumsum(dataset.shard_pairs), dict[str, int]()
-
-    def counted() -> Iterator[Finding]:
-        for position, finding in enumerate(findings):
-            tally.add(finding)
-            shortlist.add(finding, position)
-            fingerprint.add(finding["id"], finding["image"], finding["caption"])
-            yield finding
-
-    def wanted(parts: Path) -> Iterator[Finding]:
-        for position, finding in read_wanted(parts, shortlist.wanted_ids()):
-            shard_of[finding["id"]] = int(np.searchsorted(ends, position, side="right"))
-            yield finding
-
-    def images_of(some: Sequence[Finding]) -> Iterable[bytes | ImageFault]:
-        return read_images([(shard_of[each["id"]], each["image"]) for each in some])
-
-    with _replacing(out, FINDINGS_FOLDER, state) as scratch:
-        write_parts(scratch.findings, counted())
-        shortlist.gather_groups(read_parts(scratch.findings, duplicates.FIELDS))
-        summary = summarise(tally, dataset, replace(facts, fingerprint=fingerprint.hexdigest()))
-        scratch.report.write_bytes(
-            report_from(
-                summary,
-                shortlist,
-                wanted(scratch.findings),
-                images_of,
-                folder=out,
-                is_tag_list=dataset.is_tag_list,
-            )
-        )
-        write_json(scratch.summary, summary)
-    return Audit.open(out)
-
-
 class _Scratch(NamedTuple):
     summary: Path
     report: Path
-    findings: Path
+    findings: AnyPath
 
 
 @contextmanager
-def _replacing(out: AnyPath, findings_name: str, state: Mapping[str, bytes]) -> Iterator[_Scratch]:
+def replacing(out: AnyPath, findings_name: str, state: Mapping[str, bytes]) -> Iterator[_Scratch]:
+    # Workers write the Parquet files, so those cannot be staged on this machine's disk.
+    stage = staging if findings_name == FINDINGS_FOLDER else atomic
     had_parts = (out / SUMMARY_FILE).exists() and not (out / FINDINGS_FILE).exists()
     # A new folder appears whole, so that a killed run leaves nothing for its rerun to overwrite.
     # In an old one the summary marks a finished audit: the old goes first, and the new arrives last.
     with (
-        nullcontext(out) if out.exists() else atomic(out) as folder,
+        nullcontext(out) if out.exists() else stage(out) as folder,
         atomic(folder / SUMMARY_FILE) as summary,
         atomic(folder / REPORT_FILE) as report,
-        atomic(folder / findings_name) as findings,
+        stage(folder / findings_name) as findings,
         atomic(folder / STATE_FOLDER) if state else nullcontext() as state_folder,
     ):
         if state_folder:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.pictures.fingerprints import likeness
 from seensaid.auditing.texts.descriptiveness import Classifier, classifier_for
 from seensaid.auditing.texts.patterns import Habits, boilerplate_kind
+from seensaid.base.partitions import Partitions, Table
 from seensaid.features.encoder import text_keys
 
 _LEAST_IMAGES = 5
@@ -41,6 +43,9 @@ class Boilerplate(Check[BoilerplateState]):
         if state.classifier and not state.habits.lists_keywords:
             found |= state.classifier.describes_nothing(batch.text_vectors)
         return {"boilerplate": found, "text_hash": text_keys(batch.captions).view("<u8")[::2]}
+
+    def partition(self, pairs: Partitions[Table], count: int) -> Partitions[Table]:
+        return pairs.shuffled(itemgetter("text_hash"), count)
 
     def reduce(
         self, state: BoilerplateState, columns: Mapping[str, np.ndarray], ids: Sequence[str]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,17 @@ from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.pictures.alignment import is_detailed
 from seensaid.auditing.pictures.fingerprints import Fingerprints
-from seensaid.auditing.pictures.grouping import originals
+from seensaid.auditing.pictures.grouping import NEIGHBOURS, originals
+from seensaid.auditing.pictures.neighbours import clusterings, clusters_of
 from seensaid.auditing.pictures.splits import TRAINING, split_ranks
+from seensaid.base.partitions import POSITION, Partitions, Table, hashes
 from seensaid.features.measurements import Measurements
 
 _PRINT_COLUMNS = tuple(f"picture_{name}" for name in Fingerprints._fields)
+_KEPT = "$kept"
+"""The position of the first pair of the copy to keep, among the copies that have met so far."""
 _MOST_COPIES = 10
+_SAMPLE_PAIRS = 32_768
 _ROW_NUMBER = re.compile(r"#\d+\Z")
 
 
@@ -29,6 +35,7 @@ class Duplicate(Check[np.ndarray]):
     """Its state is as in 1. Its columns are not, so a run that version 1 stopped starts again."""
     after = ("image_quality",)
     gathers = (
+        POSITION,
         *_PRINT_COLUMNS,
         "picture_area",
         "blurry",
@@ -52,34 +59,62 @@ class Duplicate(Check[np.ndarray]):
             **{name: column[batch.images] for name, column in zip(_PRINT_COLUMNS, prints, strict=True)},
             "picture_area": measured.sizes.prod(axis=1)[batch.images],
             "split_rank": split_ranks(batch.dataset),
-            "name_hash": _hashes(batch.image_names),
-            "caption_hash": _hashes(batch.captions),
+            "name_hash": hashes(batch.image_names),
+            "caption_hash": hashes(batch.captions),
             "is_unnamed": np.array([bool(_ROW_NUMBER.search(name)) for name in batch.image_names]),
         }
 
-    def reduce(self, state: np.ndarray, columns: Mapping[str, np.ndarray], ids: Sequence[str]) -> Columns:
-        """The copy to keep is a held-out one, then the largest, then a sharp one, then the first.
+    def partition(self, pairs: Partitions[Table], count: int) -> Partitions[Table]:
+        """Equal bytes meet first. Then copies are sought within the clusters of several clusterings.
 
-        The rest name its first pair.
+        Copies that one clustering parts mostly meet in another. A group moves with the copy to keep.
         """
+        pairs = pairs.shuffled(itemgetter("picture_keys"), count)
+        sample = pairs.sample("picture_codes", _SAMPLE_PAIRS)
+        pairs = pairs.mapped(partial(_grouped, neighbours=0))
+        # The more clusters there are, the more copies each clustering parts.
+        for centroids in pairs.workers.call(clusterings, sample, count, 2 + (count - 1).bit_length()):
+            pairs = pairs.shuffled(partial(_cluster_of_kept, centroids), count)
+            pairs = pairs.mapped(partial(_grouped, neighbours=1))
+        return pairs
+
+    def reduce(self, state: np.ndarray, columns: Mapping[str, np.ndarray], ids: Sequence[str]) -> Columns:
+        """Each pair of a copy names the first pair of the copy to keep."""
+        kept = _kept_rows(columns if _KEPT in columns else _grouped(columns, NEIGHBOURS))
         first_pairs, ranks = _first_pairs(columns), columns["split_rank"]
-        images = np.unique(first_pairs)
-        preferred = images[
-            np.lexsort((columns["blurry"][images], -columns["picture_area"][images], -ranks[images]))
-        ]
-        kept = np.arange(len(ids))
-        kept[preferred] = originals(Fingerprints(*(columns[name] for name in _PRINT_COLUMNS)), preferred)
-        is_copy = kept[first_pairs] != first_pairs
+        is_copy = kept != first_pairs
         duplicate_of: list[str | None] = [None] * len(ids)
         for pair in np.flatnonzero(is_copy).tolist():
-            duplicate_of[pair] = ids[int(kept[first_pairs[pair]])]
+            duplicate_of[pair] = ids[kept[pair]]
         found: dict[str, Any] = {"duplicate": is_copy, "duplicate_of": duplicate_of}
+        if "leak" in columns:
+            found["leak"] = columns["leak"]
         if ranks.min() < ranks.max():
-            is_leak = ranks < ranks[kept[first_pairs]]
-            group_sizes = np.bincount(kept[images])[kept[first_pairs]]
-            is_sure = _is_sure_leak(columns, is_leak, kept[first_pairs], group_sizes)
-            found |= {"leak": is_leak | columns.get("leak", False), "split_leak": is_sure}
+            is_leak = ranks < ranks[kept]
+            group_sizes = np.bincount(kept[np.unique(first_pairs)])[kept]
+            is_sure = _is_sure_leak(columns, is_leak, kept, group_sizes)
+            found |= {"leak": is_leak | found.get("leak", False), "split_leak": is_sure}
         return found
+
+
+def _grouped(columns: Table, neighbours: int) -> Table:
+    """The copy to keep is a held-out one, then the largest, then a sharp one, then the first."""
+    kept = _kept_rows(columns) if _KEPT in columns else _first_pairs(columns)
+    images = np.unique(kept)
+    keys = columns["blurry"][images], -columns["picture_area"][images], -columns["split_rank"][images]
+    preferred, leaders = images[np.lexsort(keys)], np.arange(len(kept))
+    prints = Fingerprints(*(columns[name] for name in _PRINT_COLUMNS))
+    leaders[preferred] = originals(prints, preferred, neighbours)
+    return {**columns, _KEPT: columns[POSITION][leaders[kept]]}
+
+
+def _kept_rows(columns: Table) -> np.ndarray:
+    return np.searchsorted(columns[POSITION], columns[_KEPT])
+
+
+def _cluster_of_kept(centroids: np.ndarray, columns: Table) -> np.ndarray:
+    kept, groups = np.unique(_kept_rows(columns), return_inverse=True)
+    return clusters_of(columns["picture_codes"][kept], centroids)[groups]
 
 
 def _is_sure_leak(
@@ -106,12 +141,8 @@ def _first_pairs(columns: Mapping[str, np.ndarray]) -> np.ndarray:
     """
     keys, captions = columns["picture_keys"], columns["caption_hash"]
     continues = columns["is_unnamed"][1:] & (keys[1:] == keys[:-1]) & (captions[1:] != captions[:-1])
+    continues &= np.diff(columns[POSITION]) == 1
     run_starts = np.maximum.accumulate(np.where(np.r_[False, continues], 0, np.arange(len(keys))))
     identities = (columns["name_hash"] ^ keys)[run_starts] + columns["split_rank"].astype(np.uint64)
     _, first, inverse = np.unique(identities, return_index=True, return_inverse=True)
     return first[inverse]
-
-
-def _hashes(texts: Iterable[str]) -> np.ndarray:
-    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), "<u8")

@@ -10,6 +10,7 @@ from seensaid.auditing.batch import Batch
 from seensaid.auditing.check import Check, Columns
 from seensaid.auditing.context import Context
 from seensaid.auditing.pictures.classifiers import Classifiers, classifiers_for
+from seensaid.base.partitions import Partitions, Table
 
 
 class WebPicture(Check[Classifiers]):
@@ -30,6 +31,9 @@ class WebPicture(Check[Classifiers]):
             "watermark": state.watermark.finds(batch.image_vectors)[batch.images],
             "placeholder": state.placeholder.finds(batch.image_vectors)[batch.images],
         }
+
+    def partition(self, pairs: Partitions[Table], count: int) -> Partitions[Table]:
+        return pairs  # No pair's result depends on another.
 
     def reduce(self, state: Classifiers, columns: Mapping[str, np.ndarray], ids: Sequence[str]) -> Columns:
         """A card that its caption describes is the picture that was meant, as in a set of screenshots.

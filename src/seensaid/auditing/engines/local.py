@@ -11,11 +11,13 @@ import numpy as np
 from seensaid.auditing.batching import batch_positions, is_own_sample, sample_positions
 from seensaid.auditing.context import Context
 from seensaid.auditing.parts import Parts
-from seensaid.auditing.pipeline import Pipeline, Result
+from seensaid.auditing.pipeline import Pipeline
+from seensaid.auditing.reduction import Result, finish
 from seensaid.auditing.registry import check_versions
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.base.distributed import current_group, single_process
 from seensaid.base.files import atomic, remove, work_folder
+from seensaid.base.partitions import Partitions, Workers
 from seensaid.base.progress import log, progress
 from seensaid.base.storage import AnyPath
 from seensaid.data import Dataset
@@ -71,8 +73,9 @@ def audit_locally(
     _score(pipeline, dataset, parts, batches, range(len(batches)), is_cached)
     context.encoder.unload()
     with single_process():
-        starts = dict.fromkeys(map(str, range(len(batches))), 0)
-        yield pipeline.finish(parts.collect(starts, len(dataset)), dataset.pair_ids)
+        collected = parts.collect(dict.fromkeys(map(str, range(len(batches))), 0), dataset.pair_ids)
+        remove(shuffled := folder / "shuffled")
+        yield finish(pipeline, Partitions([lambda: collected], Workers(folder=shuffled)))
     remove(folder)
 
 
@@ -100,7 +103,8 @@ def _encode_sample(sample: Dataset, context: Context, whole: bool) -> ImageFeatu
 
 def _fit_on_whole(dataset: Dataset, context: Context, features: ImageFeatures) -> Result:
     pipeline, part = Pipeline.fit(context, dataset, features)
-    return pipeline.finish(part.collected(pipeline.gathers), dataset.pair_ids)
+    collected = part.collected(pipeline.gathers)
+    return finish(pipeline, Partitions([lambda: collected]))
 
 
 def _fitted(
@@ -138,7 +142,7 @@ def _score(
         for number in pending:
             with nullcontext() if is_cached else pipeline.context.without_caching():
                 part = pipeline.score(dataset.take(batches[number]))
-            parts.write(str(number), batches[number], part, pipeline.gathers)
+            parts.write(str(number), batches[number], part.collected(pipeline.gathers))
             skipped.add(part.dataset, part.features.faults)
             advance(len(batches[number]))
     skipped.log_rest()

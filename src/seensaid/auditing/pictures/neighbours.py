@@ -7,7 +7,7 @@ import math
 import numpy as np
 import torch
 
-from seensaid.features.inverted_file import InvertedFile
+from seensaid.features.inverted_file import InvertedFile, k_means, nearest_centroids
 
 MOST_FOR_EXACT_SEARCH = 30_000
 _CLUSTERS_SEARCHED = 32
@@ -24,6 +24,15 @@ class CodeIndex:
         """Pairs of a query's row and a code's row, with up to `count` for each query."""
         _, found = self._index.search(queries, count, _CLUSTERS_SEARCHED)
         return np.nonzero(found >= 0)[0], found[found >= 0]
+
+
+def clusterings(sample: np.ndarray, clusters: int, count: int) -> list[np.ndarray]:
+    """The centroids of `count` clusterings, each fitted on other codes of the `sample`."""
+    return [k_means(sample, _signs, clusters, seed).numpy() for seed in range(count)]
+
+
+def clusters_of(codes: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+    return nearest_centroids(codes, _signs, torch.tensor(centroids), 1)[:, 0]
 
 
 def _signs(codes: np.ndarray) -> torch.Tensor:

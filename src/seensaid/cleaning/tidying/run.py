@@ -56,4 +56,4 @@ def tidy_dataset(dataset: Dataset, options: CleanOptions, outputs: Outputs) -> C
         np.arange(len(dataset)), [at for at, change in changes.items() if change.action == "drop"]
     )
     outputs.write(dataset, keep, changes)
-    return Cleaning(pairs=len(dataset), kept=len(keep), changes=list(changes.values()))
+    return Cleaning.of(len(dataset), len(keep), changes.values())
