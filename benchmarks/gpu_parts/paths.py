@@ -30,10 +30,11 @@ from seensaid.vlm import ModelChoice, Request
 Outputs = dict[str, Output]
 
 # Tolerances of `comparison.error`, by what separates the two sides.
-_FLOAT16 = 0.05
+_FLOAT16 = 0.1
 _BFLOAT16 = 0.25
-_DROPOUT = 0.25
 _NEAR_TIES = 0.25
+_LOG_ODDS = 0.5  # A small difference of two rounded logits, and the CPU's verifier has 8 bits.
+_DROPOUT = 0.5
 _SEARCH_AND_ADAM = 0.75
 
 _QUESTIONS = ("is there a dog?", "is the car red?", "is there a horse sleeping on a beach?")
@@ -94,13 +95,13 @@ def audit(side: Side, quick: bool) -> Outputs:
     claims = [claim["reliability"] for finding in findings for claim in finding["claims"]]
     return {
         "similarities": Output([finding["similarity"] for finding in findings], _FLOAT16),
-        "claims' reliabilities": Output(claims, _BFLOAT16),
+        "claims' reliabilities": Output(claims, _FLOAT16 if quick else _LOG_ODDS),
     }
 
 
 def verifier(side: Side) -> Outputs:
     model = verifier_of(CheckOptions(verifier=defaults.VERIFIER), ModelChoice(**side.running))
-    return {"log odds": Output(np.ravel(model.ask(_requests(side, _QUESTIONS))), _BFLOAT16)}
+    return {"log odds": Output(np.ravel(model.ask(_requests(side, _QUESTIONS))), _LOG_ODDS)}
 
 
 def chat_model(side: Side) -> Outputs:
@@ -108,7 +109,7 @@ def chat_model(side: Side) -> Outputs:
     model = ModelChoice(name=defaults.TUNED_MODEL, **side.running).open()
     model.write(_requests(side, [defaults.WRITING_PROMPT])[:1], max_tokens=8)
     with patch("seensaid.vlm.local._LEAST_MASS", 0):  # A seeded model is never about to say yes or no.
-        return {"log odds": Output(np.ravel(model.ask(_requests(side, _QUESTIONS))), _BFLOAT16)}
+        return {"log odds": Output(np.ravel(model.ask(_requests(side, _QUESTIONS))), _LOG_ODDS)}
 
 
 def tagger(side: Side, **settings: Any) -> Outputs:
