@@ -2,8 +2,8 @@
 
     python benchmarks/gpu.py [RESULTS.json] [--only PREFIX ...] [--size tiny] [--pairs N] [--seconds 460]
 
-The models have seeded weights and the pictures are drawn, so nothing is downloaded. Without a GPU, the CPU is
-compared with itself. The exit code is 1 unless every step passes.
+The models have seeded weights and the pictures are drawn, so nothing is downloaded. The exit code is 1 unless
+every step passes. Without a GPU the CPU is compared with itself, and only the tiny size can pass.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from gpu_parts.worker import StepError, Worker
 from seensaid.base.files import write_json
 
 # So that a step that hangs leaves time for the others.
-SECONDS_OF_A_STEP = 150
+LARGEST_SHARE_OF_A_STEP = 1 / 3
 
 
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
@@ -54,7 +54,8 @@ def main(words: Sequence[str]) -> int:
         for name, step in steps.items():
             if (left := deadline - (started := time.monotonic())) > 0:
                 try:
-                    checks = worker.call(step, bench, seconds=min(left, SECONDS_OF_A_STEP))
+                    seconds = min(left, LARGEST_SHARE_OF_A_STEP * arguments.seconds)
+                    checks = worker.call(step, bench, seconds=seconds)
                     status = "passed" if all(check.passed for check in checks) else "failed"
                     results[name] = {"status": status, "checks": [check._asdict() for check in checks]}
                 except StepError as error:

@@ -63,7 +63,7 @@ def benchmark_results(part, command, monkeypatch, tmp_path):
 def test_every_step_passes(benchmark_results):
     code, results = benchmark_results()
     assert {name: each for name, each in results.items() if each["status"] != "passed"} == {}
-    assert code == 0 and results["fine-tuning/nic"]["checks"] and results["time/default"]["checks"]
+    assert code == 0 and results["fine-tuning"]["checks"] and results["time/default"]["checks"]
 
 
 def test_a_device_that_does_not_learn_fails_and_later_steps_still_run(benchmark_results, part, monkeypatch):

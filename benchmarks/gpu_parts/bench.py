@@ -25,7 +25,7 @@ SIZES = {
         picture=(640, 480),
         pairs=64,
         few_pairs=8,
-        timed_pairs=8000,
+        timed_pairs=4000,
         captioner="small",
         batch_size=32,
     ),

@@ -147,8 +147,8 @@ def _logits(side: Side, tuned: Path) -> np.ndarray:
     return model.logits(source.sample().grid, tokens).float().cpu().numpy()
 
 
-def fine_tuning(side: Side, method: str) -> Outputs:
-    settings = {"from_": defaults.TUNED_MODEL, "method": method, "batch_size": 1, "learning_rate": 1e-3}
+def fine_tuning(side: Side) -> Outputs:
+    settings = {"from_": defaults.TUNED_MODEL, "batch_size": 1, "learning_rate": 1e-3}
     model, of_cpu = (
         each.trained(seensaid.train_captioner, side.bench.few_pairs, **settings)
         for each in (side, Side.on_cpu(side.bench))

@@ -69,8 +69,7 @@ STEPS: dict[str, Step] = {
         if each != "puret"  # The default, which the steps above train.
     },
     "second-stage": _compared(paths.second_stage),
-    "fine-tuning/robust": _compared(paths.fine_tuning, method="robust"),
-    "fine-tuning/nic": _compared(paths.fine_tuning, method="nic"),
+    "fine-tuning": _compared(paths.fine_tuning),
     "time/pairs-only": partial(time_audit, flags=("--pairs-only",)),
     "time/quick": partial(time_audit, flags=("--quick",)),
     "time/default": partial(time_audit, flags=()),

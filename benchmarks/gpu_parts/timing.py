@@ -24,7 +24,7 @@ def time_audit(bench: Bench, flags: tuple[str, ...]) -> list[Check]:
     run = measure("-m", "seensaid", "audit", bench.timed_pairs, *places, *precision, *flags)
     ratio = loop_seconds / run.wall_seconds
     text = f"{bench.size.timed_pairs:,} pairs: {run}, {ratio:.2f} x the loop's {loop_seconds:.2f} s"
-    return [Check(ratio >= TARGET or not bench.size.is_real, f"{text}, at least {TARGET}")]
+    return [Check(ratio >= TARGET, f"{text}, at least {TARGET}") if bench.size.is_real else Check(True, text)]
 
 
 def _loop_seconds(bench: Bench) -> float:
