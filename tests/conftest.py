@@ -59,6 +59,21 @@ def captioner(tmp_path_factory, rooms, backbone):
 
 
 @pytest.fixture
+def blank_curves(monkeypatch):
+    """Drawing a learning curve takes longer than training a tiny model."""
+    monkeypatch.setattr("seensaid.training.folder.plot_curve", lambda history, name, path: path.touch())
+
+
+@pytest.fixture
+def short_epochs(monkeypatch):
+    """An epoch is one pass over the data, which is otherwise repeated up to `Schedule.least_steps`."""
+    monkeypatch.setattr(
+        "seensaid.training.loop._epoch_batches",
+        lambda task, schedule, rng: task.batches(schedule.batch_size, rng),
+    )
+
+
+@pytest.fixture
 def command(monkeypatch, capsys):
     """Run the command line in this process, for its exit code, output and errors."""
 

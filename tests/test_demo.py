@@ -10,6 +10,7 @@ from seensaid.experiments.demonstration import METHODS
 from seensaid.experiments.scenes import Scene
 
 
+@pytest.mark.usefixtures("short_epochs")
 def test_the_demo_runs_every_step(command, backbone, tmp_path, monkeypatch):
     for settings in (demonstration._TAGGER, demonstration._CAPTIONER):
         monkeypatch.setitem(settings, "epochs", 1)

@@ -8,6 +8,8 @@ import seensaid
 from seensaid import InputError
 from seensaid.experiments.invented_objects import ClassNames
 
+pytestmark = pytest.mark.usefixtures("blank_curves")
+
 
 def karpathy(root, splits):
     rows = read_lines(write_rooms(root, len(splits)))

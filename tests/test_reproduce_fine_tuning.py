@@ -7,6 +7,8 @@ from vlm.tiny_models import llava, save
 import seensaid
 from seensaid.experiments import fine_tuning
 
+pytestmark = pytest.mark.usefixtures("blank_curves")
+
 pytest.importorskip("peft")
 
 

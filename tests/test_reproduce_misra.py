@@ -7,6 +7,8 @@ from tiny import COLOURS, read_lines, write_rooms
 import seensaid
 from seensaid import InputError
 
+pytestmark = pytest.mark.usefixtures("blank_curves")
+
 
 @pytest.fixture(scope="module")
 def download(tmp_path_factory):

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,9 +6,10 @@ from tiny import read_lines, write_rooms
 
 import seensaid
 from seensaid import InputError, metrics
-from seensaid.captioner import self_critical, task
 from seensaid.experiments import gains, nic_figures, nic_words
 from seensaid.experiments.corpus import Corpus
+
+pytestmark = pytest.mark.usefixtures("blank_curves", "short_epochs")
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +48,6 @@ def run(karpathy, backbone, detector, tmp_path, monkeypatch):
         raise metrics.NotComputedError("Its models are missing.")
 
     monkeypatch.setattr(metrics, "JAVA_SCORES", {"meteor": stand_in, "spice": absent})
-    for module in (task, self_critical):
-        monkeypatch.setattr(module, "SCHEDULE", replace(module.SCHEDULE, least_steps=1))
     settings = {
         "backbone": backbone,
         "detector": detector,
@@ -88,7 +86,7 @@ def test_more_seeds_train_only_what_is_new(run, caplog, tmp_path):
     one = rows(run("nic-readings")["nic-readings"])["NIC"]["ours"]
     caplog.set_level("INFO", "seensaid")
     two = rows(run("nic-readings", seeds=2)["nic-readings"])["NIC"]["ours"]
-    assert caplog.text.count("Training the captioner") == 6
+    assert caplog.text.count("Training the captioner") == 5
     other = json.loads((tmp_path / "models/reduced-uniform80-puret-nic-seed1/test-scores.json").read_text())
     assert two["CIDEr"] == pytest.approx((one["CIDEr"] + other["cider"]) / 2)
     assert two["CIDEr s.d."] == pytest.approx(abs(one["CIDEr"] - other["cider"]) / 2**0.5)
@@ -111,7 +109,7 @@ def test_a_gain_and_its_interval_by_hand():
 
 
 def test_a_noisy_dataset_is_trained_on_as_it_is(run, karpathy, tmp_path):
-    result = run("nic-table2", noisy=karpathy)["nic-table2"]
+    result = run("nic-table2", noisy=karpathy, epochs=1)["nic-table2"]
     assert str(karpathy) in result["notes"][-1]
     assert all("natural" in each.name for each in (tmp_path / "models").iterdir())
 

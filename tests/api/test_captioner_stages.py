@@ -13,6 +13,8 @@ from seensaid.captioner.task import CaptionerTask
 from seensaid.features import regions
 from seensaid.training.tensors import read_tensors, write_tensors
 
+pytestmark = pytest.mark.usefixtures("blank_curves")
+
 BRIEF = {"size": "tiny", "epochs": 1, "batch_size": 8}
 
 
@@ -20,6 +22,7 @@ def described(folder):
     return json.loads((folder / "model.json").read_text(encoding="utf-8"))
 
 
+@pytest.mark.usefixtures("short_epochs")
 @pytest.mark.parametrize(
     ("arch", "method"), [("aoanet", "nic"), ("rstnet", "robust"), ("dlct", "plain"), ("lstm", "robust")]
 )
@@ -58,6 +61,7 @@ def test_the_second_stage_raises_the_reward_of_a_half_trained_model(rooms, backb
     assert described(second)["training"]["schedule"]["seed"] == 1
 
 
+@pytest.mark.usefixtures("short_epochs")
 def test_a_stopped_run_of_nic_with_a_language_model_resumes_exactly(rooms, backbone, tmp_path, monkeypatch):
     settings = {"arch": "rstnet", "method": "nic", "nic_options": ["adapt", "no-epsilon2"]}
     settings |= BRIEF | {"epochs": 2, "backbone": backbone, "grid": 2}
@@ -76,6 +80,7 @@ def test_a_stopped_run_of_nic_with_a_language_model_resumes_exactly(rooms, backb
     )
 
 
+@pytest.mark.usefixtures("short_epochs")
 def test_a_model_or_checkpoint_of_the_removed_teacher_option_opens(rooms, backbone, tmp_path, monkeypatch):
     settings = BRIEF | {"method": "nic", "epochs": 2, "backbone": backbone, "grid": 2}
     checkpoint = tmp_path / "stopped" / "checkpoint.safetensors"

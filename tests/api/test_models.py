@@ -9,6 +9,8 @@ from tiny import COLOURS, read_lines, write_lines, write_rooms
 import seensaid
 from seensaid import InputError
 
+pytestmark = pytest.mark.usefixtures("blank_curves")
+
 
 def test_a_captioner_describes_new_images(captioner, new_rooms):
     rows = read_lines(new_rooms)

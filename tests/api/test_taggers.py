@@ -10,6 +10,8 @@ from tiny import COLOURS, read_lines, write_lines, write_rooms
 import seensaid
 from seensaid import InputError
 
+pytestmark = pytest.mark.usefixtures("blank_curves")
+
 QUICK = {"epochs": 4, "learning_rate": 0.02}
 
 

@@ -7,6 +7,8 @@ import seensaid
 from seensaid.training import checkpoint, folder
 from seensaid.training.tensors import read_tensors
 
+pytestmark = pytest.mark.usefixtures("blank_curves", "short_epochs")
+
 
 def weights(model):
     return read_tensors(model / "weights.safetensors")[0]

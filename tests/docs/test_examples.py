@@ -140,7 +140,7 @@ def scaled_down(function, backbone, url):
         bound.apply_defaults()
         given = bound.arguments
         is_new_captioner = "self_critical" in given and not (given["self_critical"] or given["from_"])
-        if given.get("backbone") == defaults.BACKBONE or is_new_captioner:
+        if given.get("backbone") == defaults.BACKBONE or is_new_captioner or given.get("from_"):
             given["backbone"] = backbone
         needs_writer = given.get("recaption") or (function.__name__ == "caption" and not given["model"])
         changes = {"epochs": 1, "batch_size": 2, "port": 0, "size": "tiny" if is_new_captioner else None}
@@ -177,6 +177,7 @@ def reader(few_rooms, earlier_audit, backbone, pretrained, command, tmp_path, mo
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+@pytest.mark.usefixtures("blank_curves", "short_epochs")
 def test_the_examples_work(page, reader, earlier_audit):
     is_tutorial = page.name == "start.md"  # each of its blocks uses the output of those before
     if is_tutorial:
