@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import torch
@@ -42,7 +43,7 @@ def test_a_version_1_checkpoint_resumes_with_the_reading_that_it_began_with(
     with monkeypatch.context() as patch:  # In version 1, either reading could be the one with no option.
         patch.setattr(checkpoint, "FORMAT_VERSION", 1)
         patch.setattr(
-            folder, "_digest", lambda run: digest(json.loads(json.dumps(run).replace('"rollouts"', "")))
+            folder, "_digest", lambda run: digest(json.loads(re.sub('"rollouts",?', "", json.dumps(run))))
         )
         stopped(nic_options=began_with)
     stopped()
