@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,18 +15,14 @@ from typing import Any
 from torch import Tensor
 
 from seensaid.base.choices import require_range
+from seensaid.base.downloads import MODEL_FILES, DownloadError, snapshot
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json
-from seensaid.base.progress import log
 from seensaid.features.preprocessing import Preprocessing
 
-# Pickled weights and a repository's own code are never fetched.
-_FILES = ("*.json", "*.safetensors", "*.model", "*.txt")
 _TOKENIZER_FILES = (("tokenizer.json",), ("*.model",), ("vocab.txt",), ("vocab.json", "merges.txt"))
 _SIZED_NAME = re.compile(r"(.*?)(?:@(\d{1,9})px)?", re.DOTALL)
 _SMALLEST_SIDE, _LARGEST_SIDE = 32, 2048
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @dataclass(frozen=True)
@@ -141,36 +136,16 @@ def moved_name(name: str, new_place: str) -> str:
 
 
 def _snapshot(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
-    def fetch(offline: bool) -> Path:
-        files = list(_FILES)
-        return Path(
-            snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline)
-        )
-
     try:
-        with suppress(LocalEntryNotFoundError):
-            if _is_complete(folder := fetch(offline=True)):
-                return folder
-        log.info("Downloading %s", name)
-        return fetch(offline=False)
-    except Exception as error:  # The Hub's two HTTP clients share no base class for timeouts and proxies.
-        # The message itself is left out: it may hold a proxy's password.
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+        return snapshot(name, revision, MODEL_FILES, _is_usable)
+    except DownloadError as error:
         raise InputError(
-            f"Backbone {name!r} is not a folder and could not be downloaded ({cause}). "
+            f"Backbone {name!r} is not a folder and could not be downloaded ({error}). "
             "Check the connection, or give the right name or folder as --backbone."
         ) from error
 
 
-def _is_complete(folder: Path) -> bool:
-    """An interrupted download leaves some of the files."""
-    index = folder / "model.safetensors.index.json"
-    shards = set(read_json(index)["weight_map"].values()) if index.exists() else {"model.safetensors"}
-    if not all((folder / name).exists() for name in ("config.json", *shards)):
-        return False
+def _is_usable(folder: Path) -> bool:
     backbone = Backbone("", folder, "")
     has_settings = backbone.is_timm or bool(_image_settings(folder))
     return has_settings and (backbone.has_tokenizer or not backbone.has_text)
@@ -178,7 +153,7 @@ def _is_complete(folder: Path) -> bool:
 
 def _folder_revision(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
+    for path in sorted(path for pattern in MODEL_FILES for path in folder.glob(pattern)):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:40]

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import os
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
+from seensaid.base.downloads import MODEL_FILES, DownloadError, snapshot
 from seensaid.base.errors import InputError
-from seensaid.base.files import read_json
 from seensaid.base.progress import log
 from seensaid.features.backbone import quiet_transformers
 from seensaid.vlm.model import UnavailableError
 
-# Pickled weights and a repository's own code are never fetched.
-_FILES = ("*.json", "*.safetensors", "*.model", "*.txt", "*.jinja")
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+_FILES = (*MODEL_FILES, "*.jinja")
 
 
 class ModelFiles(NamedTuple):
@@ -36,7 +30,13 @@ def locate(name: str, revision: str | None = None) -> ModelFiles:
         files = sorted(path for pattern in _FILES for path in folder.glob(pattern))
         listing = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return ModelFiles(str(folder.resolve()), folder, hashlib.sha256(repr(listing).encode()).hexdigest())
-    folder = _snapshot(name, revision)
+    try:
+        folder = snapshot(name, revision, _FILES, lambda found: (found / "tokenizer_config.json").exists())
+    except DownloadError as error:
+        raise UnavailableError(
+            f"The model {name!r} is not a folder and could not be downloaded ({error}). "
+            "Check the name and the connection, or give a folder."
+        ) from error
     return ModelFiles(name, folder, folder.name)
 
 
@@ -61,27 +61,3 @@ def load_network(files: ModelFiles, dtype: torch.dtype, device: torch.device) ->
     # Given a slice of each row's states, torch would copy the whole head once for each row.
     network.get_output_embeddings().register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
     return network.requires_grad_(False).to(device)
-
-
-def _snapshot(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-
-    download = partial(snapshot_download, name, revision=revision, allow_patterns=list(_FILES))
-    with suppress(OSError, ValueError):
-        folder = Path(download(local_files_only=True))
-        if _is_complete(folder):
-            return folder
-    log.info("Downloading %s", name)
-    try:
-        return Path(download())
-    except Exception as error:  # The HTTP library's errors share no base class with the Hub's.
-        raise UnavailableError(
-            f"The model {name!r} is not a folder and could not be downloaded ({type(error).__name__}). "
-            "Check the name and the connection, or give a folder."
-        ) from error
-
-
-def _is_complete(folder: Path) -> bool:
-    index = folder / "model.safetensors.index.json"
-    weights = set(read_json(index)["weight_map"].values()) if index.exists() else {"model.safetensors"}
-    return all((folder / name).exists() for name in ("config.json", "tokenizer_config.json", *weights))
