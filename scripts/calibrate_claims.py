@@ -27,7 +27,7 @@ from planting import Planter, Row, with_foreign
 from scipy.optimize import minimize_scalar
 from scipy.special import log_expit
 
-from seensaid.api.audit_run import Hardware
+from seensaid.api.hardware import Hardware
 from seensaid.auditing.claims import calibration
 from seensaid.auditing.claims.calibration import Combiner, probabilities
 from seensaid.auditing.claims.claim import KINDS, Term

@@ -10,7 +10,7 @@ from vlm.serving import Server, completion
 
 import seensaid
 from seensaid import InputError
-from seensaid.api import audit_run
+from seensaid.api import audit_run, hardware
 from seensaid.auditing.claims.scorers import choosing
 from seensaid.auditing.claims.scorers.choosing import with_verifier
 from seensaid.auditing.claims.scoring import ScoredClaims
@@ -84,7 +84,7 @@ def test_a_vqa_model_is_shown_each_image_once_and_only_some_of_a_large_set(
     monkeypatch.setattr(VqaModel, "ask", lambda *arguments: shown.append(1) or ask(*arguments))
     monkeypatch.setattr(defaults, "VERIFIER", verifier)
     monkeypatch.setattr(
-        audit_run, "with_verifier", lambda options, choice, _: with_verifier(options, choice, "hub")
+        hardware, "with_verifier", lambda options, choice, _: with_verifier(options, choice, "hub")
     )
 
     def images_shown(cache, **options):

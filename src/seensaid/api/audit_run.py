@@ -4,74 +4,37 @@ from __future__ import annotations
 
 import hashlib
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from seensaid.auditing.claims.scorers.choosing import verifier_of, with_verifier
+from seensaid.api.hardware import Hardware, saved_in
 from seensaid.auditing.context import VERIFIED_IMAGES, Context
 from seensaid.auditing.engines.local import audit_locally
 from seensaid.auditing.engines.ray import RayAudit, Survey
 from seensaid.auditing.options import CheckOptions
-from seensaid.auditing.pipeline import Pipeline
 from seensaid.auditing.reduction import Result
 from seensaid.auditing.registry import all_issues, check_versions
 from seensaid.auditing.saved import SavedPipeline
 from seensaid.base import defaults
 from seensaid.base.distributed import current_group
 from seensaid.base.errors import InputError
-from seensaid.base.files import Location, StrPath, remove, work_folder
+from seensaid.base.files import Location, remove, work_folder
 from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected, workers_of
 from seensaid.base.storage import AnyPath, as_path, is_location
 from seensaid.data import Dataset, DataSource, ReadOptions, read_dataset, refuse_overwriting
 from seensaid.data.image_faults import require_most_images
 from seensaid.data.pictures_alone import require_captions_or_none
-from seensaid.features import Encoder, search
-from seensaid.findings.folder import AUDIT_FILES, STATE_FOLDER, Audit
+from seensaid.features import search
+from seensaid.findings.folder import AUDIT_FILES, Audit
 from seensaid.findings.summary import AuditFacts, DatasetSource, wilson_interval
 from seensaid.reviewing.sharded import write_sharded_audit
 from seensaid.reviewing.writing import write_audit
-from seensaid.vlm import ModelChoice
 
 _CAUTIONS_SHOWN = 5  # each shard may have its own
-
-
-@dataclass(frozen=True, kw_only=True)
-class Hardware:
-    device: str
-    cache: StrPath | None
-    verifier_url: str | None = field(default=None, repr=False)
-    uses_verifier: bool = True
-    """False scores as if the audit had had none."""
-
-    @property
-    def model_choice(self) -> ModelChoice:
-        return ModelChoice(url=self.verifier_url, device=self.device, cache=self.cache)
-
-    def context(self, options: CheckOptions, encoder: Encoder) -> Context:
-        verifier = verifier_of(options, self.model_choice) if self.uses_verifier else None
-        return Context(options=options, encoder=encoder, verifier=verifier)
-
-    def context_of(self, saved: SavedPipeline, backbone: str | None = None) -> Context:
-        """`backbone` is the new place of a folder that has moved."""
-        encoder = Encoder.matching(
-            saved.description.features, device=self.device, cache=self.cache, backbone=backbone
-        )
-        return self.context(saved.description.options, encoder)
-
-    def new_context(self, options: CheckOptions, backbone: str, precision: str = "auto") -> Context:
-        encoder = Encoder(
-            backbone, precision=precision, device=self.device, cache=self.cache, allow_static=True
-        )
-        return self.context(with_verifier(options, self.model_choice, backbone), encoder)
-
-
-def restore(audit: Location, hardware: Hardware, backbone: str | None) -> Pipeline:
-    saved = _saved_in(audit)
-    return saved.restore(hardware.context_of(saved, backbone))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +55,7 @@ class AuditRun:
     """Holds the scored batches of a run that cannot be resumed. Others keep theirs in the cache."""
 
     def write(self, out: AnyPath) -> Audit:
-        like = None if self.like is None else self._same_options(_saved_in(self.like))
+        like = None if self.like is None else self._same_options(saved_in(self.like))
         return self._on_ray(out, like) if self.engine.is_ray else self._here(out, like)
 
     def _here(self, out: AnyPath, like: SavedPipeline | None) -> Audit:
@@ -249,10 +212,6 @@ class AuditRun:
             not_checked=result.not_checked,
             source=_source(self.data, self.reading),
         )
-
-
-def _saved_in(audit: Location) -> SavedPipeline:
-    return SavedPipeline.read(Audit.open(audit).folder / STATE_FOLDER)
 
 
 def _source(data: DataSource, reading: ReadOptions) -> DatasetSource:

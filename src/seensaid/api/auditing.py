@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from seensaid.api.audit_run import AuditRun, Hardware, restore
+from seensaid.api.audit_run import AuditRun
+from seensaid.api.hardware import Hardware
 from seensaid.auditing.auditor import Auditor
 from seensaid.auditing.options import CheckOptions
 from seensaid.auditing.unfitted import unfitted_pipeline
@@ -120,7 +121,7 @@ def load_auditor(
     hardware = Hardware(device=device, cache=cache, verifier_url=verifier_url)
     if audit is None:
         return Auditor(unfitted_pipeline(hardware.new_context(CheckOptions(), backbone or defaults.BACKBONE)))
-    return Auditor(restore(audit.folder if isinstance(audit, Audit) else audit, hardware, backbone))
+    return Auditor(hardware.restore(audit, backbone))
 
 
 def _audit_in_temporary_folder(run: AuditRun) -> Audit:

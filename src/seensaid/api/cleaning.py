@@ -99,7 +99,7 @@ def clean(
     if findings is None:
         require_no_audit_needed(options, decisions=decisions, recaption=recaption, engine=engine != "local")
         return tidy_dataset(read_dataset(data, reading), options, outputs)
-    audit = findings if isinstance(findings, Audit) else Audit.open(findings)
+    audit = Audit.open(findings)
     reading = _as_audited(reading, audit)
     if Engine(engine, ray_address).is_ray:
         shards = list_shards(data, reading)
@@ -109,14 +109,14 @@ def clean(
         log.info("Running here: Ray cleans only a dataset in shards, with no --dry-run or --recaption.")
     dataset, recaptioner = read_dataset(data, reading), None
     if recaption:  # Imported late, since without it `clean` needs no torch.
-        from seensaid.api.audit_run import Hardware, restore
+        from seensaid.api.hardware import Hardware
         from seensaid.auditing.auditor import Auditor
         from seensaid.cleaning.recaption import Recaptioner, has_independent_verifier
         from seensaid.vlm import ModelChoice
 
         choice = ModelChoice(name=writer, url=writer_url, device=device, cache=cache)
         hardware = Hardware(device=device, cache=cache, uses_verifier=has_independent_verifier(audit, choice))
-        recaptioner = Recaptioner(choice, Auditor(restore(audit.folder, hardware, None)))
+        recaptioner = Recaptioner(choice, Auditor(hardware.restore(audit)))
     return clean_dataset(dataset, audit, decisions, options, outputs, recaptioner)
 
 

@@ -33,7 +33,7 @@ def compare(
         if path.suffix.lower() not in _PLOT_TYPES:
             raise InputError(f"--plot {path} must end in {' or '.join(_PLOT_TYPES)}.")
         refuse_existing(path, overwrite)
-    opened = [each if isinstance(each, Audit) else Audit.open(each) for each in given]
+    opened = list(map(Audit.open, given))
     comparison = compare_audits(dict(zip(_names(opened), opened, strict=True)))
     if path is not None:
         from seensaid.comparing.plot import draw

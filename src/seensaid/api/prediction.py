@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from seensaid.api.audit_run import Hardware
 from seensaid.api.auditing import load_auditor
+from seensaid.api.hardware import Hardware
 from seensaid.auditing.options import CheckOptions
 from seensaid.base import defaults
 from seensaid.base.choices import require_range

@@ -32,7 +32,7 @@ def review(
     is the audited dataset, if it has moved or was held in memory. `port=0` takes any free port.
     """
     require_range("--port", port or 0, 0, 65535)
-    audit = findings if isinstance(findings, Audit) else Audit.open(findings)
+    audit = Audit.open(findings)
     if audit.is_temporary and decisions is None:
         raise InputError(
             "This audit's folder is temporary. Name a file to save decisions in, as `decisions`."

@@ -46,7 +46,7 @@ class TrainingData:
         self, dataset: Dataset, findings: StrPath | Audit, weighs_pairs: bool
     ) -> tuple[Dataset, PairScores]:
         """Leave out what `clean` would drop, and take the captions that the reviewer wrote."""
-        audit = findings if isinstance(findings, Audit) else Audit.open(findings)
+        audit = Audit.open(findings)
         require_audit_of(dataset, audit)
         rule = audit.rule(Selection(), self.decisions, min_match=0 if weighs_pairs else None)
         captions, keep = dataset.captions.to_pylist(), np.ones(len(dataset), bool)

@@ -48,7 +48,10 @@ class Audit:
     """Whether the folder is removed with this object."""
 
     @classmethod
-    def open(cls, folder: Location) -> Audit:
+    def open(cls, folder: Location | Audit) -> Audit:
+        """One that is already open is returned as it is."""
+        if isinstance(folder, Audit):
+            return folder
         folder = as_path(folder)
         for name in (SUMMARY_FILE, FINDINGS_FILE):
             if not (folder / name).is_file() and (

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from seensaid.base.storage import AnyPath, Url, as_path
+from seensaid.data import ReadArguments
 from seensaid.findings.decisions import DECISIONS_FILE
 
-_READ_OPTIONS = ("images", "split", "image_column", "caption_column", "encoding", "config")
 _PATTERN = re.compile(r"[*?\[{]")
 
 
@@ -29,7 +29,9 @@ def clean_command(source: Mapping[str, Any], folder: AnyPath, decisions: Path | 
     """`source` is how the dataset was read. With no `decisions`, they are in a file that was downloaded."""
     is_implied = decisions == (folder / DECISIONS_FILE).resolve()  # clean looks there by itself
     path, folder = source.get("path"), folder.absolute()
-    options = {name: str(source[name]) for name in _READ_OPTIONS if source.get(name) is not None}
+    options = {
+        name: str(source[name]) for name in ReadArguments.__annotations__ if source.get(name) is not None
+    }
     if not isinstance(path, str):
         # Only Python can give a data frame or a list of files.
         keywords = "".join(f", {name}={value!r}" for name, value in options.items())
