@@ -107,19 +107,19 @@ def concept_of(lemma: str, pos: str) -> Concept:
         return _adjective(lemma)
     if pos not in ("NOUN", "VERB"):
         return Concept(lemma, "unknown" if pos == "X" else "abstract")
-    weights = {sense.synset: sense_weight(lemma, sense) for sense in senses_as(lemma, pos)}
+    weights = {sense: sense_weight(sense) for sense in senses_as(lemma, pos)}
     if not weights:
         return Concept(lemma, "unknown")
     ranked = sorted(weights, key=weights.__getitem__, reverse=True)
-    likely = tuple(synset for synset in ranked if weights[synset] >= _LEAST_SHARE * weights[ranked[0]])
-    kind = _kind(lemma, ranked[0])
-    share = sum(weights[synset] for synset in ranked if _kind(lemma, synset) == kind) / sum(weights.values())
+    likely = tuple(sense.synset for sense in ranked if weights[sense] >= _LEAST_SHARE * weights[ranked[0]])
+    kind = _kind(ranked[0])
+    share = sum(weights[sense] for sense in ranked if _kind(sense) == kind) / sum(weights.values())
     return Concept(lemma, kind, likely, share)
 
 
-def sense_weight(lemma: str, sense: Sense) -> float:
+def sense_weight(sense: Sense) -> float:
     """How likely a caption is to mean this sense, on the scale of SemCor's counts."""
-    weight, kind = sense.uses + 1 / sense.rank, _kind(lemma, sense.synset)
+    weight, kind = sense.uses + 1 / sense.rank, _kind(sense)
     if kind == "name":
         return weight
     # A word's rarer senses often name a kind of person by a figure of speech: a "dog", a "hot dog".
@@ -138,7 +138,7 @@ def sense_weight(lemma: str, sense: Sense) -> float:
 
 def _adjective(lemma: str) -> Concept:
     """A colour takes the senses of its noun, which place it in a hierarchy: navy is a blue."""
-    colours = tuple(each.synset for each in senses_as(lemma, "NOUN") if _kind(lemma, each.synset) == "colour")
+    colours = tuple(each.synset for each in senses_as(lemma, "NOUN") if _kind(each) == "colour")
     own = tuple(sense.synset for sense in senses_as(lemma, "ADJ"))
     if colours:
         return Concept(lemma, "colour", colours)
@@ -146,7 +146,8 @@ def _adjective(lemma: str) -> Concept:
 
 
 @lru_cache(maxsize=200_000)
-def _kind(lemma: str, synset: Synset) -> Kind:
+def _kind(sense: Sense) -> Kind:
+    synset = sense.synset
     if synset.pos == "VERB":
         return "action" if synset.topic in _ACTION_TOPICS else "abstract"
     if synset.pos != "NOUN":
@@ -154,8 +155,8 @@ def _kind(lemma: str, synset: Synset) -> Kind:
     roots = _roots()
     kind: Kind = next((roots[each] for each in ancestors(synset) if each in roots), "abstract")
     # WordNet also writes some common nouns with a capital: "TV", "Frisbee".
-    may_be_name = kind in ("person", "abstract") or synset.related(wordnet.INSTANCE_OF)
-    return "name" if may_be_name and lemma not in synset.words else kind
+    may_be_name = kind in ("person", "abstract") or synset.is_instance
+    return "name" if may_be_name and sense.is_capitalised else kind
 
 
 @cache
@@ -175,9 +176,10 @@ def _is_broad(synset: Synset) -> bool:
     """Among man-made things, a sense at most two steps under "artifact" that has many kinds below it."""
     if synset.pos != "NOUN":
         return False
-    below = synset.related(wordnet.HYPONYM)
     near_top = depths(synset).get(wordnet.noun("artifact.1"), 3) <= 2
-    return (near_top and len(below) >= 10) or any(synset in ancestors(root) for root in _broad_roots())
+    return (near_top and synset.hyponym_count >= 10) or any(
+        synset in ancestors(root) for root in _broad_roots()
+    )
 
 
 @cache

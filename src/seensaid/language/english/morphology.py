@@ -103,7 +103,7 @@ def form_of(term: str, lemma: str, pos: PartOfSpeech) -> str:
 
 def _reading(term: str, lemma: str, pos: PartOfSpeech) -> Reading:
     form = form_of(term, lemma, pos)
-    weights = [sense_weight(lemma, sense) for sense in senses_as(lemma, pos)]
+    weights = [sense_weight(sense) for sense in senses_as(lemma, pos)]
     # Colours are visible as nouns, which would otherwise outweigh their adjectives.
     gain = 6 if pos == "ADJ" and concept_of(lemma, pos).kind == "colour" else 1
     return Reading(lemma, pos, form, sum(weights) * gain * _SHARE_OF_FORM.get(form, 1))
