@@ -188,7 +188,10 @@ def copy_file(source: AnyPath, target: AnyPath) -> None:
 
 
 def map_requests(action: Callable[[T], R], items: Iterable[T], *places: object) -> Iterator[R]:
-    """A lazy `map`. If one of `places` is remote, several calls wait on the network at once."""
+    """A lazy `map`. If one of `places` is remote, several calls wait on the network at once.
+
+    `Executor.map` would fetch every image ahead of its use: it has no `buffersize` before Python 3.14.
+    """
     if not any(isinstance(place, Url) for place in places):
         yield from map(action, items)
         return

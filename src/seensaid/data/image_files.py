@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seensaid.base.errors import InputError, StorageError
-from seensaid.base.storage import AnyPath, children, parse_path
+from seensaid.base.storage import AnyPath, children, copy_file, parse_path
 from seensaid.data.images import AccessFault, ImageFault
 from seensaid.data.limits import MAX_IMAGE_BYTES
 
@@ -69,6 +69,11 @@ def is_file(path: AnyPath) -> bool:
 
 def is_folder(path: AnyPath) -> bool:
     return os.path.isdir(path) if isinstance(path, Path) else path.is_dir()  # noqa: PTH112
+
+
+def copy_if_file(original: AnyPath, copy: AnyPath) -> None:
+    if not isinstance(original, Path) or is_file(original):  # a link may lead nowhere
+        copy_file(original, copy)
 
 
 def stored_name(root: AnyPath, name: str) -> str | None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from posixpath import basename, dirname
 
 from seensaid.base.progress import log
-from seensaid.base.storage import AnyPath, copy_file, for_each_request, is_within, relative_name
+from seensaid.base.storage import AnyPath, for_each_request, is_within, relative_name
 from seensaid.data.formats import saved_dataset
 from seensaid.data.formats.companions import group_files
 from seensaid.data.formats.compression import format_suffix
@@ -17,7 +16,7 @@ from seensaid.data.formats.paths import list_folder, normalised
 from seensaid.data.formats.registry import OPENERS
 from seensaid.data.formats.side_cars import CAPTION_EXTENSIONS
 from seensaid.data.formats.source import some_of
-from seensaid.data.image_files import is_file, is_image_name
+from seensaid.data.image_files import copy_if_file, is_file, is_image_name
 from seensaid.data.trainer_settings import point_at_copy
 
 _TABLES = OPENERS.keys() - CAPTION_EXTENSIONS
@@ -37,7 +36,7 @@ def copy_other_files(
     audits = tuple(f"{dirname(name)}/" for name in names if basename(name) == "summary.json")
     behind = {n for n in names if format_suffix(n) in _TABLES or is_image_name(n) or n.startswith(audits)}
     copied = [name for name in names if name not in behind]
-    for_each_request(lambda name: _copy_if_file(folder / name, copy / name), copied, folder, copy)
+    for_each_request(lambda name: copy_if_file(folder / name, copy / name), copied, folder, copy)
     if CARD in copied and is_file(folder / CARD):
         card = card_for_copy(
             folder / CARD, config.name if config else None, list_folder(copy) if config else ()
@@ -70,11 +69,6 @@ def copy_companions(layout: Layout, folder: AnyPath, copied: Collection[AnyPath]
     images = [*sorted(owners), *filter(is_image_name, rest)]
     grouping = group_files(images, [name for name in rest if not is_image_name(name)], owners, in_tar=False)
     following = {name for owner in kept for name in grouping.companions.get(owner, ())}
-    for_each_request(lambda name: _copy_if_file(folder / name, copy / name), following, folder, copy)
+    for_each_request(lambda name: copy_if_file(folder / name, copy / name), following, folder, copy)
     owned = {name for owner in owners for name in grouping.companions.get(owner, ())}
     return [name for name in rest if name not in owned]
-
-
-def _copy_if_file(original: AnyPath, copy: AnyPath) -> None:
-    if not isinstance(original, Path) or is_file(original):  # a link may lead nowhere
-        copy_file(original, copy)

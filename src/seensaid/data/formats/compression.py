@@ -75,6 +75,8 @@ def open_to_write(path: Path) -> IO[bytes]:
 
 
 class _Decompressed(io.RawIOBase):
+    """pyarrow's zstd and lz4 streams cannot seek, and no codec limits how far a file may expand."""
+
     def __init__(self, path: AnyPath, codec: _Codec, file: IO[bytes]) -> None:
         self._path, self._codec = path, codec
         self._file, self._stream, self._position = file, codec.reader(file), 0

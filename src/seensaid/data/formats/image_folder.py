@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from seensaid.base.errors import InputError
 from seensaid.base.progress import log
-from seensaid.base.storage import AnyPath, copy_file, for_each_request, map_requests, relative_name
+from seensaid.base.storage import AnyPath, for_each_request, map_requests, relative_name
 from seensaid.data.formats.cells import as_text
 from seensaid.data.formats.columns import CAPTION_COLUMNS, cell, match_column
 from seensaid.data.formats.companions import KOHYA_FOLDER, group_files
@@ -31,7 +31,7 @@ from seensaid.data.formats.side_cars import (
 )
 from seensaid.data.formats.source import Edits, Pair, Source, some_of
 from seensaid.data.formats.text import decode_text
-from seensaid.data.image_files import composed, is_file, is_image_name
+from seensaid.data.image_files import composed, copy_if_file, is_file, is_image_name
 from seensaid.data.images import ImageFault
 from seensaid.data.options import ReadOptions
 from seensaid.data.split_names import splits_of_folders
@@ -169,8 +169,8 @@ class ImageFolder(Source):
             if (content := files[name]) is not None:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(content)
-            elif not isinstance(original, Path) or is_file(original):  # a link may lead nowhere
-                copy_file(original, copy)
+            else:
+                copy_if_file(original, copy)
 
         for_each_request(place, files, self.path, target)
         kept = (

@@ -108,6 +108,7 @@ def _matches(path: AnyPath) -> Sequence[AnyPath]:
 
 
 def _expand_braces(pattern: str) -> Iterator[str]:
+    """Lazily, so that a range of a billion names stops at the first that is missing."""
     if not (braces := _BRACES.search(pattern)):
         yield pattern
         return

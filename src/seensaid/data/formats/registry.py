@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -29,7 +28,7 @@ from seensaid.data.options import ReadOptions
 
 Opener = Callable[[AnyPath, ReadOptions], Source]
 
-_HEAD_BYTES = 2**20
+_HEAD_BYTES = 2**12
 
 
 def _open_json(path: AnyPath, options: ReadOptions) -> Source:
@@ -85,11 +84,13 @@ OPENERS: Mapping[str, Opener] = {
 def open_file(path: AnyPath, options: ReadOptions) -> Source:
     if isinstance(path, Path) and not path.is_file():
         raise InputError(f"{path} is not a regular file. Save the data to a file and give its path.")
-    return (OPENERS.get(format_suffix(path.name)) or _opener_by_content(path))(path, options)
+    opener = OPENERS.get(format_suffix(path.name)) or _opener_by_content(path, options.encoding)
+    return opener(path, options)
 
 
-def _opener_by_content(path: AnyPath) -> Opener:
-    head = _head(path)
+def _opener_by_content(path: AnyPath, encoding: str | None) -> Opener:
+    with open_to_read(path) as file:
+        head = file.read(_HEAD_BYTES)
     if head.startswith(b"PAR1"):
         return Parquet
     if head.startswith((INDEXED_MAGIC, b"\xff\xff\xff\xff")):
@@ -100,16 +101,9 @@ def _opener_by_content(path: AnyPath) -> Opener:
         raise InputError(
             f"{path} is a web page. Give the URL of a data file, or a range such as {{000..146}}.tar."
         )
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        head = head.decode("utf-16", errors="replace").encode()
-    if b"\0" in head:
+    if "\0" in (text := TextFile(path, encoding).head()):
         raise InputError(
             f"{path} is not in a format that seensaid reads: a folder, images, or {', '.join(OPENERS)}. "
             "Unpack it or export it as one of those."
         )
-    return _open_json if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"[")) else _open_table
-
-
-def _head(path: AnyPath) -> bytes:
-    with open_to_read(path) as file:
-        return file.read(_HEAD_BYTES)
+    return _open_json if text.lstrip().startswith(("{", "[")) else _open_table
