@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := heif,http,java-scores,jxl,lint,lora,ray,siglip1,test,test-storage,timm
 
 .PHONY: demo test lint
 
@@ -21,6 +22,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --editable .
 	touch $@
 
-.venv/installed-extras: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[heif,java-scores,jxl,lint,ray,test,test-storage,timm]"
+.venv/installed-extras: pyproject.toml .ci/constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --constraint .ci/constraints.txt --editable ".[$(EXTRAS)]"
 	touch $@ .venv/installed

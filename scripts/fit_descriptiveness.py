@@ -6,6 +6,8 @@ The positives are model-written, in descriptiveness_examples.txt. The negatives 
 descriptions, captions and tag lists from the first two datasets, and the first rows of the Conceptual
 Captions validation TSV. The cut is set out of fold, so that 1% of those web captions pass it: about that
 many of them do describe no picture.
+
+It needs scikit-learn, which the `test` extra installs.
 """
 
 import argparse

@@ -5,6 +5,8 @@
 Each photograph of the first dataset is shown with a drawn watermark and without. The second adds diagrams,
 maps and logos that are neither. A few drawn cards cannot hold every wording, so the classifier of
 placeholders leans toward the direction of texts that describe them. Cuts are set out of fold.
+
+It needs scikit-learn, which the `test` extra installs.
 """
 
 import argparse

@@ -130,6 +130,14 @@ def test_a_large_picture_is_not_cut_into_tiles(tmp_path, family, views):
     assert pixels.shape[:-3].numel() == views
 
 
+def test_smolvlm_loads_without_num2words(tmp_path, monkeypatch):
+    images, videos = transformers.SmolVLMImageProcessor(), transformers.SmolVLMVideoProcessor()
+    template = f"user <image> {PROMPT} bot"
+    transformers.SmolVLMProcessor(images, tokenizer(), videos, 4, template).save_pretrained(tmp_path)
+    monkeypatch.setattr("transformers.models.smolvlm.processing_smolvlm.num2words", None)
+    assert Prompter(locate(str(tmp_path))).text("is it red") == "user <image> is it red bot"
+
+
 def test_a_model_that_overflows_in_float16_goes_on_in_float32(saved, tmp_path, monkeypatch):
     saved(*llava())
     network = transformers.AutoModelForImageTextToText.from_pretrained(tmp_path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from sklearn.metrics import roc_auc_score
+from scipy.stats import mannwhitneyu
 
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json
@@ -117,7 +117,7 @@ def separation(clean: np.ndarray, noisy: np.ndarray) -> dict[str, float]:
     cut = (np.median(clean) + np.median(noisy)) / 2
     found, false = (noisy < cut).mean(), (clean < cut).mean()
     return {
-        "AUROC": roc_auc_score([1] * len(clean) + [0] * len(noisy), np.concatenate([clean, noisy])),
+        "AUROC": float(mannwhitneyu(clean, noisy, method="asymptotic").statistic) / (len(clean) * len(noisy)),
         "accuracy": (found + 1 - false) / 2,
         "F1": 2 * found / (1 + found + false),
     }

@@ -10,6 +10,7 @@ import numpy as np
 from filelock import FileLock
 from tokenizers import Tokenizer
 
+from seensaid.base.errors import missing_extra
 from seensaid.base.files import atomic, read_json
 from seensaid.features.backbone import Backbone, quiet_transformers
 from seensaid.features.towers import unloadable
@@ -73,6 +74,8 @@ def _prepare(backbone: Backbone, saved: Path | None) -> _Tokens:
     transformers = quiet_transformers()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(backbone.folder, trust_remote_code=False)
+    except ImportError as error:
+        raise missing_extra(f"The tokenizer of {backbone.name}", "siglip1") from error
     except Exception as error:  # The tokenizers library raises plain Exception for a damaged file.
         raise unloadable(backbone, f"its tokenizer fails ({' '.join(str(error).split())[:200]}).") from error
     config = transformers.AutoConfig.from_pretrained(backbone.folder, trust_remote_code=False)

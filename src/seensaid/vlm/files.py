@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,14 +46,23 @@ def load_part(auto_class: str, files: ModelFiles, **options: Any) -> Any:
     from safetensors import SafetensorError
 
     loader = getattr(quiet_transformers(), auto_class)
+    options |= {"trust_remote_code": False, "local_files_only": True}
     try:
-        return loader.from_pretrained(files.folder, trust_remote_code=False, local_files_only=True, **options)
+        with _without_num2words() if auto_class == "AutoProcessor" else nullcontext():
+            return loader.from_pretrained(files.folder, **options)
     except (OSError, ValueError, ImportError, SafetensorError) as error:
         cause = str(error).strip().splitlines()[0][:200]
         raise InputError(
             f"{files.name} does not load as an image-text-to-text model ({cause}). "
             "Choose one with safetensors weights and no code of its own."
         ) from error
+
+
+def _without_num2words() -> AbstractContextManager[object]:
+    """SmolVLM's processor demands it, and uses it only for videos. Its own dependency has no wheel."""
+    from unittest.mock import patch
+
+    return patch("transformers.models.smolvlm.processing_smolvlm.num2words", str, create=True)
 
 
 def load_network(files: ModelFiles, dtype: torch.dtype, device: torch.device) -> Any:
