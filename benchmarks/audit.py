@@ -22,7 +22,7 @@ from seensaid.data import ReadOptions, read_dataset
 CONVERT = """
 import sys
 from seensaid.features import Encoder
-encoder = Encoder(cache=sys.argv[1], precision=sys.argv[2], allow_static=True)
+encoder = Encoder(cache=sys.argv[1], precision=sys.argv[2])
 encoder._image_runner, encoder._text_runner
 print(encoder.backbone.folder, encoder.signature.precision, sep="\\n")
 """

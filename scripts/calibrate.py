@@ -164,7 +164,7 @@ def read_splits(folder: Path, images: int | None, encoder: Encoder) -> tuple[Enc
 
 
 def calibrate(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
-    context = Context(options=CheckOptions(), encoder=Encoder(arguments.backbone, allow_static=True))
+    context = Context(options=CheckOptions(), encoder=Encoder(arguments.backbone))
     if not context.has_text:
         raise SystemExit(f"{arguments.backbone} has no text side, so there is nothing to calibrate.")
     first, held_out = read_splits(arguments.folder, arguments.images, context.encoder)

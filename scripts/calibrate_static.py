@@ -20,10 +20,10 @@ from seensaid.data import read_dataset
 from seensaid.features import probes
 from seensaid.features.backbone import Backbone
 from seensaid.features.decoding import read_picture
+from seensaid.features.int8.calibration import FOLDER
+from seensaid.features.int8.ranges import calibrate
 from seensaid.features.preprocessing import Preprocessing
 from seensaid.features.search import sample
-from seensaid.features.static.calibration import FOLDER
-from seensaid.features.static.ranges import calibrate
 from seensaid.features.text import TextInputs
 
 

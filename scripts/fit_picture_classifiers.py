@@ -84,7 +84,7 @@ def main():
         parser.add_argument(name, type=Path)
     parser.add_argument("--backbone", default=defaults.BACKBONE)
     arguments = parser.parse_args()
-    encoder, photographs = Encoder(arguments.backbone, allow_static=True), read_dataset(arguments.photographs)
+    encoder, photographs = Encoder(arguments.backbone), read_dataset(arguments.photographs)
     by_kind = examples(encoder, photographs, read_dataset(arguments.others))
     foreign = photographs.captions.to_pylist()[: 5 * CARDS : 5]
     described, neutral, foreign = (unit(encoder.texts(each)[:]) for each in (PLACEHOLDERS, NEUTRAL, foreign))

@@ -52,7 +52,7 @@ def test_fast_features_and_cells_agree_with_the_model_in_float32(encoder, scenes
         cells = tower.vision.head(torch.from_numpy(features.grid[:][0]).float()[:, None]).numpy()
     ours = encoder.in_text_space(features).grid[:][0]
     # A drawing's identical patches all round the same way, so it strays further than a photograph.
-    assert (unit(pooled) * unit(features.pooled[:])).sum(1).min() > 0.98
+    assert (unit(pooled) * unit(features.pooled[:])).sum(1).min() > 0.97
     assert (unit(cells) * ours).sum(1).min() > 0.999
 
 

@@ -19,11 +19,11 @@ def test_the_verifier_runs_without_cudnn_attention_and_the_setting_is_restored(
 ):
     model, enabled = VqaModel(locate(verifier), "cpu", tmp_path), []
 
-    def stop(image):
+    def stop(*inputs):
         enabled.append(torch.backends.cuda.cudnn_sdp_enabled())
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(model, "_encoded", stop)
+    monkeypatch.setattr(VqaModel, "_network", stop)
     with pytest.raises(KeyboardInterrupt):
         model.ask(trial_image(), ["is there a wall"])
     assert [*enabled, torch.backends.cuda.cudnn_sdp_enabled()] == [False, True]

@@ -45,6 +45,13 @@ def test_a_checkpoint_resumes_to_the_same_model(tmp_path, caplog):
     assert_tags_as_stored(folder)
 
 
+def test_a_checkpoint_resumes_where_auto_gives_another_precision(tmp_path, caplog):
+    caplog.set_level("INFO", "seensaid")
+    folder = shutil.copytree(SAMPLES / "unfinished", tmp_path / "model")
+    seensaid.train_tagger(ROOMS, folder, **EXPECTED["tagger_arguments"] | {"precision": "float16"})
+    assert "Resuming after epoch 1" in caplog.text
+
+
 def test_a_feature_store_gives_its_rows():
     keys = np.array([content_key(b"two"), content_key(b"one")], KEY)
     assert Store(SAMPLES / "store").rows(keys)[:].tolist() == [[3, 4], [1, 2]]

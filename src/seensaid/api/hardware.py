@@ -39,9 +39,7 @@ class Hardware:
         return self.context(saved.description.options, encoder)
 
     def new_context(self, options: CheckOptions, backbone: str, precision: str = "auto") -> Context:
-        encoder = Encoder(
-            backbone, precision=precision, device=self.device, cache=self.cache, allow_static=True
-        )
+        encoder = Encoder(backbone, precision=precision, device=self.device, cache=self.cache)
         return self.context(with_verifier(options, self.model_choice, backbone), encoder)
 
     def restore(self, audit: Location | Audit, backbone: str | None = None) -> Pipeline:

@@ -28,7 +28,6 @@ from seensaid.base.files import (
 from seensaid.base.progress import log
 from seensaid.experiments.gallery import plot_gallery
 from seensaid.experiments.scenes import SUN, Scene
-from seensaid.features import Encoder
 
 SHUFFLED = 0.6
 METHODS = ("plain", "nic", "robust")
@@ -69,9 +68,7 @@ def demo(
     )["answers"]
 
     log.info("Auditing and cleaning")
-    # In the precision of the training that follows, so that each image is encoded once.
-    precision = Encoder(backbone, **running).signature.precision
-    audited = audit(noisy, folder / "audit", quick=True, precision=precision, **fitting)
+    audited = audit(noisy, folder / "audit", quick=True, **fitting)
     clean(noisy, findings=audited.folder, out=cleaned, overwrite=True)
     flagged = np.array(["mismatched" in finding["issues"] for finding in audited.findings()])
     shuffled = np.array(

@@ -204,8 +204,7 @@ class NicStudy:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        study = self.study
-        return Encoder(study.setup.backbone, grid=study.setup.grid, device=study.device, cache=study.cache)
+        return self.study.encoder()
 
     @cached_property
     def _detector(self) -> Detector:

@@ -62,5 +62,4 @@ class PlainCaptioners:
 
     @cached_property
     def encoder(self) -> Encoder:
-        study = self.study
-        return Encoder(study.setup.backbone, grid=study.setup.grid, device=study.device, cache=study.cache)
+        return self.study.encoder()

@@ -144,7 +144,10 @@ def reproduce(
         nic_rollouts=not overwrite and _holds_rollout_models(Path(out)),
     )
     corpus, tag_corpus = Corpus.read(Path(data)), None if tags is None else Corpus.read(Path(tags))
-    study = Study(corpus, tag_corpus, setup, Path(out), device, cache, seeds)
+    precision = _precision_of(Path(out), overwrite) or fastest_precision(
+        Backbone.locate(backbone), choose_device(device)
+    )
+    study = Study(corpus, tag_corpus, setup, Path(out), device, cache, seeds, precision=precision)
     names = _GROUPS.get(experiment, [experiment])
     Backbone.locate(backbone)
     if not _WITH_WEAK_BACKBONE.isdisjoint(names):
@@ -202,13 +205,22 @@ def _holds_rollout_models(folder: Path) -> bool:
     return isinstance(stored, dict) and stored.get("nic_rollouts", any(folder.glob("models/*-nic-*")))
 
 
+def _precision_of(folder: Path, overwrite: bool) -> str | None:
+    """A folder with models goes on with their features, on any device."""
+    marker = folder / "setup.json"
+    stored = read_json(marker) if not overwrite and marker.exists() else None
+    return (
+        stored.get("precision")
+        if isinstance(stored, dict) and any(folder.glob("models/*/*.safetensors"))
+        else None
+    )
+
+
 def _claim(study: Study, overwrite: bool) -> None:
     """Models are found again by their names, so a folder serves one dataset and one setup."""
     marker, models = study.folder / "setup.json", study.folder / "models"
     wanted = {"version": FORMAT_VERSION, "data": study.corpus.fingerprint()} | asdict(study.setup)
-    wanted["precision"] = fastest_precision(
-        Backbone.locate(study.setup.backbone), choose_device(study.device)
-    )
+    wanted["precision"] = study.precision
     stored = read_json(marker) if marker.exists() else None
     added_since_release = {"learning_rate": None, "nic_rollouts": study.setup.nic_rollouts}
     if not (isinstance(stored, dict) and stored.keys() >= {"version", "data", "weak_backbone"}):

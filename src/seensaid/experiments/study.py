@@ -12,6 +12,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath
 from seensaid.base.progress import log
 from seensaid.experiments.corpus import Corpus, write_category_words
+from seensaid.features import Encoder
 from seensaid.tagger.loading import load_tagger
 from seensaid.tagger.model import Logits
 from seensaid.training.encoded import EncodedPairs
@@ -67,6 +68,11 @@ class Study:
     seeds: int = 1
     """How many are averaged, counted from the setup's."""
     prefix: str = ""
+    precision: str = "auto"
+
+    def encoder(self) -> Encoder:
+        running: dict[str, Any] = {"precision": self.precision, "device": self.device, "cache": self.cache}
+        return Encoder(self.setup.backbone, grid=self.setup.grid, **running)
 
     def on(self, corpus: Corpus, prefix: str) -> Study:
         return replace(self, corpus=corpus, prefix=prefix)
@@ -109,6 +115,7 @@ class Study:
                 tune_trunk=tuned,
                 backbone=setup.weak_backbone if variant.weak else setup.backbone,
                 grid=setup.grid,
+                precision="auto" if variant.weak else self.precision,
                 **self._training(),
             )
         return folder

@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from filelock import FileLock
@@ -19,24 +19,26 @@ from filelock import FileLock
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json, write_json
 from seensaid.base.progress import log
-from seensaid.features.runners import Runner
 
 FORMAT_VERSION = 1
 # Sound 8-bit engines fall to 0.98 on the flat probes, and a faulty kernel to below 0.5.
 LEAST_COSINE = 0.95
 FALLBACK = "fallback"
 
+Runner = TypeVar("Runner")
 
-class Reference(NamedTuple):
-    probes: np.ndarray
+
+class Reference(NamedTuple, Generic[Runner]):
+    probe: Callable[[Runner], list[np.ndarray]]
+    """Runs fixed inputs."""
     outputs: Callable[[], list[np.ndarray]]
-    """The first outputs of the float32 tower for `probes`."""
+    """The first outputs of the float32 model for those inputs."""
     fallback: Callable[[], Runner]
     """A slower runner, for where no engine agrees."""
 
 
 def agreeing_runner(
-    engines: Mapping[str, Callable[[], Runner]], reference: Reference, *, platform: str, tower: Path
+    engines: Mapping[str, Callable[[], Runner]], reference: Reference[Runner], *, platform: str, tower: Path
 ) -> Runner:
     """The first of `engines` that agrees with `reference`.
 
@@ -57,7 +59,7 @@ def agreeing_runner(
 
 
 def _first_agreeing(
-    engines: Mapping[str, Callable[[], Runner]], reference: Reference
+    engines: Mapping[str, Callable[[], Runner]], reference: Reference[Runner]
 ) -> tuple[str, Runner | None, dict[str, float | None]]:
     """Its name, its runner, and the cosine of each engine that was tried: None for one that failed."""
     expected = reference.outputs()
@@ -65,7 +67,7 @@ def _first_agreeing(
     for name, build in engines.items():
         try:
             runner = build()
-            cosine = cosines[name] = lowest_cosine(runner(reference.probes)[: len(expected)], expected)
+            cosine = cosines[name] = lowest_cosine(reference.probe(runner)[: len(expected)], expected)
         except RuntimeError as error:
             cosines[name] = None
             log.warning("Not using %s, which fails: %s", name, " ".join(str(error).split())[-200:])

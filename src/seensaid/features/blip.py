@@ -6,9 +6,10 @@ Here they are projected once, the questions are packed into one sequence, and li
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,6 +17,20 @@ from torch.nn import functional
 MERGED_SHARE = 1 / 18
 """Of the patches, in each layer. The answers then correlate at 0.98 with the whole model's. A smaller input
 would be faster still, but is far less accurate."""
+_BASE_SIZE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12}
+BASE_CONFIG: dict[str, dict[str, Any]] = {
+    "vision_config": _BASE_SIZE
+    | {"num_attention_heads": 12, "layer_norm_eps": 1e-5, "image_size": 384, "patch_size": 16},
+    "text_config": _BASE_SIZE
+    | {
+        "num_attention_heads": 8,
+        "layer_norm_eps": 1e-12,
+        "vocab_size": 30524,
+        "max_position_embeddings": 512,
+        "bos_token_id": 30522,
+    },
+}
+"""What a checkpoint's config may leave out. Importing transformers to ask would take seconds."""
 # Attention among packed questions costs the square of their tokens.
 _PACKED_TOKENS = 256
 # From the checkpoint's names to those of the modules here, in order.
@@ -44,6 +59,23 @@ class EncodedImage(NamedTuple):
     tokens: Tensor
     sizes: Tensor
     """[tokens, 1]: how many patches each stands for."""
+
+
+def renamed(name: str) -> str:
+    for old, new in _RENAMED:
+        name = name.replace(old, new)
+    return name
+
+
+def packs(questions: Sequence[Sequence[int]]) -> Iterator[np.ndarray]:
+    """Each is [3, tokens]: a token's question, its position there, and its id."""
+    rows: list[tuple[int, int, int]] = []
+    for owner, tokens in enumerate(questions):
+        if rows and len(rows) + len(tokens) > _PACKED_TOKENS:
+            yield np.array(rows).T
+            rows = []
+        rows += [(owner, position, token) for position, token in enumerate(tokens)]
+    yield np.array(rows).T
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, heads: int, mask: Tensor | None = None) -> Tensor:
@@ -164,11 +196,7 @@ class Blip(nn.Module):
 
     @classmethod
     def load(cls, config: Mapping[str, Any], checkpoint: Mapping[str, Tensor]) -> Blip:
-        weights = {}
-        for name, tensor in checkpoint.items():
-            for old, new in _RENAMED:
-                name = name.replace(old, new)
-            weights[name] = tensor
+        weights = {renamed(name): tensor for name, tensor in checkpoint.items()}
         weights.setdefault("vocabulary.weight", weights["decoder.word_embeddings.weight"])
         with torch.device("meta"):
             model = cls(config)
@@ -178,13 +206,8 @@ class Blip(nn.Module):
     def answer(self, image: EncodedImage, questions: Sequence[Sequence[int]], answers: list[int]) -> Tensor:
         """[questions, answers]: the logits of those tokens as each answer's first."""
         sources = [layer.crossattention.project(image.tokens) for layer in self.encoder.layers]
-        packs: list[list[Sequence[int]]] = [[]]
-        for question in questions:
-            if packs[-1] and sum(map(len, packs[-1])) + len(question) > _PACKED_TOKENS:
-                packs.append([])
-            packs[-1].append(question)
         log_sizes = image.sizes.log().T.to(sources[0][0].dtype)
-        x = torch.cat([self._answer_packed(sources, log_sizes, pack) for pack in packs])
+        x = torch.cat([self._answer_packed(sources, log_sizes, pack) for pack in packs(questions)])
         x = self.transform["norm"](functional.gelu(self.transform["dense"](x)))
         with torch.autocast(x.device.type, enabled=False):
             return functional.linear(
@@ -192,15 +215,14 @@ class Blip(nn.Module):
             )
 
     def _answer_packed(
-        self, sources: list[tuple[Tensor, Tensor]], log_sizes: Tensor, questions: Sequence[Sequence[int]]
+        self, sources: list[tuple[Tensor, Tensor]], log_sizes: Tensor, pack: np.ndarray
     ) -> Tensor:
-        rows = [(owner, *each) for owner, tokens in enumerate(questions) for each in enumerate(tokens)]
-        owners, positions, tokens = torch.tensor(rows, device=self.vocabulary.weight.device).T
+        owners, positions, tokens = torch.from_numpy(pack).to(self.vocabulary.weight.device)
         x, same_question = self.encoder.embed(tokens, positions), owners[:, None] == owners
         for layer, source in zip(self.encoder.layers, sources, strict=True):
             x = layer.attention(x, layer.attention.project(x), same_question)
             x = layer.feed_forward(layer.crossattention(x, source, log_sizes))
-        firsts = positions == 0
+        firsts = torch.from_numpy(np.flatnonzero(pack[1] == 0)).to(x.device)
         y = self.decoder.embed(torch.full_like(tokens[firsts], self._opening), positions[firsts])
         for layer in self.decoder.layers:
             y = layer.attention.alone(y)

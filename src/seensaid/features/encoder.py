@@ -83,13 +83,11 @@ class Encoder:
         device: str = "auto",
         cache: StrPath | None = None,
         preprocessing: Preprocessing | None = None,
-        allow_static: bool = False,
     ) -> None:
-        """`allow_static` lets "auto" choose `int8-static`, whose accuracy was measured only for audits."""
         self.device = choose_device(device)
         self.backbone = replace(Backbone.locate(backbone, revision), stored_preprocessing=preprocessing)
         if precision == "auto":
-            precision = fastest_precision(self.backbone, self.device, allow_static)
+            precision = fastest_precision(self.backbone, self.device)
         self.signature = Signature(
             backbone=self.backbone.name,
             revision=self.backbone.revision,
@@ -246,7 +244,7 @@ class Encoder:
 
     def _text_vectors(self, texts: list[str]) -> np.ndarray:
         tokens, owners = self._text_inputs.pieces(texts)
-        pieces = _unit(self._text_runner(tokens)[0])
+        pieces = _unit(self._text_runner(tokens)[0].astype(np.float32))
         return _unit(np.add.reduceat(pieces, np.unique(owners, return_index=True)[1]))
 
     @cached_property

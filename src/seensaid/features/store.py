@@ -132,7 +132,7 @@ class Store:
                 _write_after(self._keys, count * KEY.itemsize, b"")
             if count == 0:
                 write_json(self._header, {"version": FORMAT_VERSION, "row_shape": values.shape[1:]})
-            content = values.astype(np.float16).tobytes()
+            content = values.astype(np.float16, copy=False).tobytes()
             _write_after(self._values, count * _row_bytes(self._row_shape()), content)
             _write_after(self._keys, count * KEY.itemsize, keys.astype(KEY).tobytes())
 

@@ -63,7 +63,7 @@ class GridTower(nn.Module):
         pooled, patches = self.tower(pixels)
         if patches.is_mps:  # Apple's kernel needs sides that divide evenly.
             patches = patches.cpu()
-        return pooled, pool_to_grid(patches.float(), self._side)
+        return pooled, pool_to_grid(patches.float(), self._side).to(pooled.dtype)
 
 
 def _timm_features(model: Any, scaled: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import StrPath, atomic, first_bytes, read_json, refuse_existing_in, write_json
 from seensaid.base.progress import log
 from seensaid.data import Dataset, refuse_overwriting
+from seensaid.features.signature import PRECISIONS
 from seensaid.training.checkpoint import Checkpoint
 from seensaid.training.curve import plot_curve
 from seensaid.training.loop import fit
@@ -71,7 +72,14 @@ class ModelFolder:
             refuse_overwriting(dataset, *outputs, self.path / "curve.png")
 
     def checkpoint(self, model: SavedModel, schedule: Schedule, data: str) -> Checkpoint:
-        return Checkpoint(self._checkpoint, _digest([asdict(model), asdict(schedule), data]))
+        """A run may go on in another precision, since `auto` differs between devices and releases."""
+
+        def made_in(precision: str) -> Checkpoint:
+            run = asdict(model) | {"signature": model.signature | {"precision": precision}}
+            return Checkpoint(self._checkpoint, _digest([run, asdict(schedule), data]))
+
+        earlier = (each for each in map(made_in, PRECISIONS) if each.is_resumable())
+        return next(earlier, made_in(model.signature["precision"]))
 
     def train(
         self,

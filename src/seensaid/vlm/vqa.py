@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,12 +20,16 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import read_json
 from seensaid.features import probes
 from seensaid.features.agreement import Reference, agreeing_runner
-from seensaid.features.blip import MERGED_SHARE, Blip, EncodedImage
-from seensaid.features.integer_layers import with_integer_layers
+from seensaid.features.blip import BASE_CONFIG, MERGED_SHARE, Blip
+from seensaid.features.int8 import runtime
+from seensaid.features.preprocessing import Preprocessing
 from seensaid.vlm.files import ModelFiles
 
 _SEPARATOR = "\0"
 _MOST_TOKENS = 72
+
+_Network = Callable[[np.ndarray, Sequence[Sequence[int]], list[int]], np.ndarray]
+"""From pixels, the tokens of questions and those of answers, to logits [questions, answers]."""
 
 
 def is_vqa_model(files: ModelFiles) -> bool:
@@ -61,7 +67,6 @@ class VqaModel:
         self.name = files.name
         self.identity = f"{files.revision} {self._device.type} {MERGED_SHARE:.3f}"
 
-    @torch.inference_mode()
     @without_cudnn_attention()
     def ask(self, image: Image.Image, questions: Sequence[str]) -> list[float | None]:
         parts = [question.partition(_SEPARATOR) for question in questions]
@@ -69,12 +74,7 @@ class VqaModel:
         words = list(dict.fromkeys(["yes", "no", *(answer for _, _, answer in parts if answer)]))
         answers = [self._tokenizer.encode(word, add_special_tokens=False).ids[0] for word in words]
         tokens = [each.ids for each in self._tokenizer.encode_batch(list(rows))]
-        with (
-            torch.autocast("cpu", enabled=False)
-            if self._device.type == "cpu"
-            else mixed_precision(self._device)
-        ):
-            logits = self._network.answer(self._encoded(image), tokens, answers).cpu().numpy()
+        logits = self._network(self._shape.pixels(image), tokens, answers)
         return [
             float(logits[rows[text], words.index(answer)] if answer else np.subtract(*logits[rows[text], :2]))
             for text, _, answer in parts
@@ -83,29 +83,18 @@ class VqaModel:
     def write(self, image: Image.Image, prompt: str, max_tokens: int) -> str | None:
         raise InputError(f"{self.name} answers questions, and writes no captions. Choose a chat model.")
 
-    def _encoded(self, image: Image.Image) -> EncodedImage:
-        resized = image.resize((self._side, self._side), Image.Resampling.BICUBIC)
-        return self._network.vision(self._normalised(np.asarray(resized)).to(self._device))
+    @cached_property
+    def _config(self) -> dict[str, dict[str, Any]]:
+        stored = read_json(self._files.folder / "config.json")
+        return {side: usual | (stored.get(side) or {}) for side, usual in BASE_CONFIG.items()}
 
-    def _normalised(self, pixels: np.ndarray) -> torch.Tensor:
-        mean, deviation = (
-            np.array(self._preprocessing[name], np.float32) for name in ("image_mean", "image_std")
+    @cached_property
+    def _shape(self) -> Preprocessing:
+        stored, side = (
+            read_json(self._files.folder / "preprocessor_config.json"),
+            self._config["vision_config"]["image_size"],
         )
-        return torch.from_numpy((pixels / np.float32(255) - mean) / deviation).permute(2, 0, 1)
-
-    @cached_property
-    def _preprocessing(self) -> dict[str, list[float]]:
-        return dict(read_json(self._files.folder / "preprocessor_config.json"))
-
-    @cached_property
-    def _config(self) -> dict[str, dict[str, int]]:
-        from transformers import BlipConfig
-
-        return dict(BlipConfig.from_pretrained(self._files.folder).to_dict())
-
-    @property
-    def _side(self) -> int:
-        return self._config["vision_config"]["image_size"]
+        return Preprocessing(side, side, Image.Resampling.BICUBIC, stored["image_mean"], stored["image_std"])
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -115,33 +104,32 @@ class VqaModel:
         return tokenizer
 
     @cached_property
-    def _network(self) -> Blip:
-        def load() -> Blip:
-            return Blip.load(self._config, load_file(self._files.folder / "model.safetensors"))
+    def _network(self) -> _Network:
+        if not runtime.is_available(self._device):
+            return self._in_torch()
+        from seensaid.features.int8.blip import IntegerBlip
 
-        capability = torch.backends.cpu.get_cpu_capability()
-        if self._device.type != "cpu" or not capability.startswith("AVX"):
-            return load().to(self._device)
-        examples = probes.images(self._side, self._side, count=1)
-        chosen = agreeing_runner(
-            {"torch-int8": lambda: _Probe(self, with_integer_layers(load()))},
-            Reference(examples, lambda: _Probe(self, load())(examples), lambda: _Probe(self, load())),
-            platform=f"{capability}, torch {torch.__version__}",
-            tower=self._cache / "verifiers" / self._files.revision,
-        )
-        assert isinstance(chosen, _Probe)
-        return chosen.network
+        folder = self._cache / f"{Path(self.name).name}-int8-{self._files.revision[:12]}"
+        questions = [each.ids for each in self._tokenizer.encode_batch(list(probes.TEXTS))]
+        answers = list(range(self._tokenizer.get_vocab_size()))
+        examples = probes.images(self._shape.height, self._shape.width, count=1)
 
+        def probed(network: _Network) -> list[np.ndarray]:
+            logits = network(examples[0], questions, answers)
+            return [logits - logits.mean(1, keepdims=True)]
 
-class _Probe:
-    """A network as `agreeing_runner` compares it: by its logits for fixed questions."""
+        engines = {"dynamic": lambda: IntegerBlip(self._config, self._shape, self._files.folder, folder)}
+        reference = Reference(probed, lambda: probed(self._in_torch()), self._in_torch)
+        return agreeing_runner(engines, reference, platform=runtime.platform(), tower=folder / "blip")
 
-    def __init__(self, model: VqaModel, network: torch.nn.Module) -> None:
-        assert isinstance(network, Blip)
-        self._model, self.network = model, network
+    def _in_torch(self) -> _Network:
+        blip = Blip.load(self._config, load_file(self._files.folder / "model.safetensors")).to(self._device)
+        mean, deviation = np.array([self._shape.mean, self._shape.std], np.float32)
 
-    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        tokenizer, image = self._model._tokenizer, self.network.vision(self._model._normalised(pixels[0]))
-        questions = [each.ids for each in tokenizer.encode_batch(list(probes.TEXTS))]
-        logits = self.network.answer(image, questions, list(range(tokenizer.get_vocab_size()))).numpy()
-        return [image.tokens.mean(0, keepdim=True).numpy(), logits - logits.mean(1, keepdims=True)]
+        @torch.inference_mode()
+        def run(pixels: np.ndarray, questions: Sequence[Sequence[int]], answers: list[int]) -> np.ndarray:
+            scaled = torch.from_numpy((pixels / np.float32(255) - mean) / deviation).permute(2, 0, 1)
+            with nullcontext() if self._device.type == "cpu" else mixed_precision(self._device):
+                return blip.answer(blip.vision(scaled.to(self._device)), questions, answers).cpu().numpy()
+
+        return run

@@ -13,17 +13,19 @@ from tiny import COLOURS, save_backbone
 import seensaid
 from seensaid import InputError
 from seensaid.base.cache import cached_backbones
+from seensaid.base.devices import has_bfloat16
 from seensaid.data import read_dataset
-from seensaid.features import Encoder, openvino_conversion, precisions, probes
+from seensaid.features import Encoder, probes
 from seensaid.features.agreement import lowest_cosine
 from seensaid.features.backbone import Backbone
-from seensaid.features.static import calibration
+from seensaid.features.int8 import calibration, runtime
 from seensaid.features.text import TextInputs
 
-if not openvino_conversion.is_installed():
+if not runtime.is_available(torch.device("cpu")):
     pytest.skip("needs an x86-64 CPU", allow_module_level=True)
 
-from seensaid.features.static import graph, quantisation, ranges
+from seensaid.features.int8 import products, ranges, towers
+from seensaid.features.int8 import transformer as graph
 
 TEXTS = [f"a {wall} wall over a {floor} floor" for wall in COLOURS for floor in COLOURS]
 
@@ -58,29 +60,31 @@ def features(encoder, rooms):
 
 
 def engines(cache):
-    return {json.loads(path.read_text())["engine"] for path in cache.glob("*/towers/static-*-engines/*.json")}
+    return {json.loads(path.read_text())["engine"] for path in cache.glob("*/towers/*-engines/*.json")}
 
 
-def test_features_vary_as_those_of_transformers_do_and_are_kept_apart(siglip, rooms, tmp_path):
+@pytest.mark.parametrize("amx", [False, True])
+def test_features_vary_as_those_of_transformers_do_and_are_kept_apart(
+    amx, siglip, rooms, tmp_path, monkeypatch
+):
+    if amx and not has_bfloat16(torch.device("cpu")):
+        pytest.skip("needs bfloat16")
+    monkeypatch.setattr(towers, "has_amx", lambda: amx)
     ours, theirs = (
         features(Encoder(siglip, precision=each, device="cpu", cache=tmp_path), rooms)
         for each in ("int8-static", "float32")
     )
     for found, expected in zip(ours, theirs, strict=True):
         assert 0 < np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected - expected.mean(0))
-    assert "fallback" not in engines(tmp_path) and len(cached_backbones(tmp_path)) == 2
+    assert engines(tmp_path) == {"static-amx" if amx else "static"} and len(cached_backbones(tmp_path)) == 2
 
 
-@pytest.mark.parametrize(("avx512", "expected"), [(True, "int8-static"), (False, "int8")])
-def test_only_an_audit_chooses_it_and_only_with_avx512(
-    avx512, expected, siglip, rooms, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(precisions, "has_avx512", lambda: avx512)
-    assert Encoder(siglip, device="cpu").signature.precision == "int8"
-    assert Encoder(siglip, device="cpu", allow_static=True).signature.precision == expected
-    if avx512:
-        audit = seensaid.audit(rooms, backbone=siglip, device="cpu", cache=tmp_path, pairs_only=True)
-        assert audit.summary["settings"]["features"]["precision"] == expected
+def test_training_after_an_audit_encodes_no_image_again(siglip, rooms, tmp_path, monkeypatch):
+    running = {"backbone": siglip, "device": "cpu", "cache": tmp_path / "cache"}
+    audit = seensaid.audit(rooms, quick=True, **running)
+    assert audit.summary["settings"]["features"]["precision"] == "int8-static"
+    monkeypatch.delattr(Encoder, "_encode_images")
+    seensaid.train_tagger(rooms, tmp_path / "tagger", epochs=1, **running)
 
 
 def test_a_damaged_compiled_tower_is_compiled_again(siglip, tmp_path):
@@ -108,7 +112,7 @@ def test_wrong_ranges_give_way_to_dynamic_ones(siglip, rooms, tmp_path, monkeypa
     ours, theirs = (
         [each.images(read_dataset(rooms), grid=False).pooled[:].astype(float)] for each in encoders
     )
-    assert engines(tmp_path / "cache") == {"fallback"} and lowest_cosine(ours, theirs) > 0.99
+    assert engines(tmp_path / "cache") == {"dynamic"} and lowest_cosine(ours, theirs) > 0.99
     assert encoders[0].cache_folder != right.cache_folder
 
 
@@ -132,15 +136,15 @@ def test_a_huge_hidden_unit_does_not_drown_the_others():
     inputs[:, 0], first.weight[:, 0], first.weight[0] = 0, 0, 0
     inputs[:4, 0], first.weight[0, 0] = (1, 2, 3, 4), 100
 
-    def model(products):
+    def model(kind):
         rows = graph.ops.parameter([-1, 64], np.float32)
-        return graph.openvino.Model([products.mlp("0", rows, first, second)], [rows])
+        return graph.openvino.Model([kind.mlp("0", rows, first, second)], [rows])
 
     observed = ranges.observe(model, [inputs])
     levels = {
         site: ranges.choose_levels(*each, after_gelu=site == "0.fc2") for site, each in observed.items()
     }
-    found = graph.openvino.compile_model(model(quantisation.IntegerProducts(levels)), "CPU")(inputs)[0]
+    found = graph.openvino.compile_model(model(products.StaticProducts(levels)), "CPU")(inputs)[0]
     expected = torch.nn.functional.gelu(torch.from_numpy(inputs @ first.weight.T)).numpy() @ second.weight.T
     assert 0 in levels["0.fc2"].extended
     errors = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
@@ -149,7 +153,7 @@ def test_a_huge_hidden_unit_does_not_drown_the_others():
 
 OVERFLOW = """
 import numpy as np
-from seensaid.features.static import calibration, graph, quantisation
+from seensaid.features.int8 import calibration, products, transformer as graph
 ones, rows = np.ones(128, np.float32), graph.ops.parameter([-1, 64], np.float32)
 levels = {
     "0.fc1": calibration.Levels(ones[:64], 128 * ones[:64], 0 * ones[:64], np.zeros(0, int)),
@@ -157,7 +161,7 @@ levels = {
 }
 first = graph.Linear(np.ones((128, 64), np.float32) / 32, 0 * ones)
 second = graph.Linear(np.stack([ones, -ones] * 16), 0 * ones[:32])
-model = graph.openvino.Model([quantisation.IntegerProducts(levels).mlp("0", rows, first, second)], [rows])
+model = graph.openvino.Model([products.StaticProducts(levels).mlp("0", rows, first, second)], [rows])
 compiled = graph.openvino.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
 print(*compiled(np.full((32, 64), 127, np.float32))[0][0, :2])
 """

@@ -33,7 +33,10 @@ class Levels(NamedTuple):
 
 
 class Sinks(NamedTuple):
-    """What `features.sinks` computes once."""
+    """After SigLIP's first text layer, some positions hold one huge vector whatever the text.
+
+    The keys and values of these attention sinks are computed once.
+    """
 
     live: np.ndarray
     """The positions that are not sinks."""
@@ -109,4 +112,4 @@ def calibration_digest(path: Path) -> str:
 
 
 def _identity(backbone: Backbone) -> str:
-    return f"{Weights(backbone).fingerprint()}, {backbone.preprocessing}"
+    return f"{Weights(backbone.folder).fingerprint()}, {backbone.preprocessing}"

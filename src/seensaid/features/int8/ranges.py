@@ -10,19 +10,11 @@ import torch
 
 from seensaid.features import probes
 from seensaid.features.backbone import Backbone
-from seensaid.features.sinks import SinklessTextTower
-from seensaid.features.static.calibration import Calibration, Levels, Sinks, TowerCalibration
-from seensaid.features.static.graph import (
-    FloatProducts,
-    Linear,
-    Node,
-    Products,
-    image_graph,
-    openvino,
-    text_graph,
-)
-from seensaid.features.static.quantisation import LEVELS, round_weights
-from seensaid.features.static.towers import embed_tokens
+from seensaid.features.int8.calibration import Calibration, Levels, Sinks, TowerCalibration
+from seensaid.features.int8.graphs import image_graph, text_graph
+from seensaid.features.int8.products import LEVELS, round_weights
+from seensaid.features.int8.towers import embed_tokens
+from seensaid.features.int8.transformer import Linear, Node, Products, openvino
 from seensaid.features.text import TextInputs
 from seensaid.features.towers import ImageTower, TextTower
 from seensaid.features.weights import Weights
@@ -37,6 +29,8 @@ _COPY_COUNTS = (0, 64, 128)
 # Copies cost time, so they must cut the error by this factor.
 _WORTH_OF_COPIES = 0.6
 _FLOOR_QUANTILES = (0, 0.5, 0.75, 0.9, 0.97, 0.99, 1)
+# The default backbone's eleven sinks are over 30 times as long as its median position; the next is about 10.
+_SINK_LENGTH = 20
 
 
 class Activations(NamedTuple):
@@ -48,7 +42,7 @@ class Activations(NamedTuple):
     variance: np.ndarray
 
 
-class _Recorder(FloatProducts):
+class _Recorder(Products):
     def __init__(self) -> None:
         self.inputs: dict[str, Node] = {}
         self.weights: dict[str, np.ndarray] = {}
@@ -62,9 +56,8 @@ class _Recorder(FloatProducts):
 def calibrate(backbone: Backbone, inputs: TextInputs, pixels: np.ndarray, tokens: np.ndarray) -> Calibration:
     """`pixels` and `tokens` are as the towers take them, and should be as varied as users' data."""
     text_tower, text_probes = TextTower(backbone).eval(), torch.from_numpy(inputs.pieces(probes.TEXTS)[0])
-    shortened = SinklessTextTower(text_tower, text_probes)
-    sinks = Sinks(shortened.live.numpy(), torch.stack(list(shortened.fixed)).numpy())
-    weights = Weights(backbone)
+    sinks = _find_sinks(text_tower.text, text_probes[:, 0])
+    weights = Weights(backbone.folder)
     text_levels = _levels(
         lambda products: text_graph(backbone, products, sinks),
         (embed_tokens(weights, batch) for batch in np.array_split(tokens, -(-len(tokens) // 16))),
@@ -78,6 +71,19 @@ def calibrate(backbone: Backbone, inputs: TextInputs, pixels: np.ndarray, tokens
         TowerCalibration(text_levels, text_tower(text_probes)[0].numpy()),
         sinks,
     )
+
+
+def _find_sinks(text: Any, ids: torch.Tensor) -> Sinks:
+    first, *others = text.encoder.layers
+    hidden, fixed = first(text.embeddings(ids), None), []
+    lengths = hidden.norm(dim=-1).amin(0)
+    is_sink = lengths > _SINK_LENGTH * lengths.median()
+    is_sink[-1] = False
+    for layer in others:
+        normed, attention = layer.layer_norm1(hidden[:, is_sink]), layer.self_attn
+        fixed.append([attention.k_proj(normed).mean(0), attention.v_proj(normed).mean(0)])
+        hidden = layer(hidden, None)
+    return Sinks(np.flatnonzero(~is_sink), np.array(fixed))
 
 
 def _levels(graph: Callable[[Products], Any], batches: Iterable[np.ndarray]) -> dict[str, Levels]:

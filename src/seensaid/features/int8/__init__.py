@@ -1,0 +1,1 @@
+"""The 8-bit engine: transformers built as OpenVINO graphs whose linear layers multiply integers."""
