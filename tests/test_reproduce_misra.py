@@ -7,7 +7,7 @@ from tiny import COLOURS, read_lines, write_rooms
 import seensaid
 from seensaid import InputError
 
-pytestmark = pytest.mark.usefixtures("blank_curves")
+pytestmark = pytest.mark.usefixtures("blank_curves", "short_epochs")
 
 
 @pytest.fixture(scope="module")
