@@ -1,11 +1,11 @@
 """With the files of the real default backbone, which is downloaded the first time."""
 
-from seensaid.features.static.calibration import calibration_file
 from tokenizers import Tokenizer
 
 from seensaid.base import defaults
 from seensaid.features import text
 from seensaid.features.backbone import Backbone
+from seensaid.features.int8.calibration import calibration_file
 
 TEXTS = ["a café, 1984!", "<b>猫</b> が 寝ている 😀", "кошка спит", "", "x" * 40, "blue_sky, (1girl:1.2)"]
 
