@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from seensaid.base.cache import cache_folder
-from seensaid.base.drivers import retrying
+from seensaid.base.drivers import hub_driver, retrying
 
 SCRATCH = ".partial-"
 """Starts the name of a file or folder that is being written."""
@@ -63,7 +63,7 @@ class Commit(ExitStack):
         for (driver, kind, name, revision), changes in self._changes.items():
             if changes:
                 retrying(partial(_send, driver, kind, name, revision, changes), f"hf://{kind}s/{name}")
-                driver.invalidate_cache()
+                hub_driver.cache_clear()
 
 
 @contextmanager
