@@ -70,8 +70,9 @@ def test_a_flag_settles_what_is_not_certain(tmp_path):
     assert captions_in(put(tmp_path / "sound.csv", table(["Café"])), encoding="cp1252") == ["Café"]
 
 
-def test_utf8_with_a_bad_line_is_not_read_as_another_encoding(tmp_path):
-    content = table(CAPTIONS["cp1252"]).encode() + "9.jpg,Café\n".encode("cp1252")
+@pytest.mark.parametrize("start", [table(CAPTIONS["cp1252"]), "\ufeff" + table(["A dog.", "A cat."])])
+def test_utf8_with_a_bad_line_is_not_read_as_another_encoding(tmp_path, start):
+    content = start.encode() + "9.jpg,Crème brûlée\n".encode("cp1252")
     with pytest.raises(InputError, match="line 4 is not UTF-8"):
         read_dataset(put(tmp_path / "d.csv", content))
 

@@ -48,7 +48,7 @@ def encoding_of(blocks: Iterable[bytes | bytearray], given: str | None, where: o
 def _is_damaged_utf8(sample: bytes) -> bool:
     """Its bad line is then named. chardet alone takes two in three such files for a code page, in silence."""
     text = sample.decode(errors="replace")
-    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+    return text[0] == "\ufeff" or 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _sample(blocks: Iterable[bytes | bytearray]) -> bytes:
