@@ -3,7 +3,7 @@
     python benchmarks/audit.py DATA [--images FOLDER] [--pairs 2000] [--skip ROW ...] [--loop-pairs N]
 
 It takes the first caption of each of the first images, which must be files. Every audit but `again` starts
-with no features cached. The one-time conversion to 8 bits, like the download, comes first and is timed apart.
+with no features cached. The towers' compilation, like the download, comes first and is timed apart.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import shutil
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ encoder = Encoder(cache=sys.argv[1], precision=sys.argv[2])
 encoder._image_runner, encoder._text_runner
 print(encoder.backbone.folder, encoder.signature.precision, sep="\\n")
 """
-LOOPS = {"loop": [], "loop-bfloat16": ["--autocast"]}
+LOOPS = {"loop": [], "loop-onednn": ["--onednn"], "loop-bfloat16": ["--autocast"]}
 AUDITS = {"audit": [], "quick": ["--quick"], "pairs-only": ["--pairs-only"]}
 ROWS = (*LOOPS, *AUDITS, "again", "start")
 FEWEST_PAIRS = 2
@@ -42,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--loop-pairs", type=int, help="Run the loops on only this many pairs, and extrapolate their times."
     )
+    parser.add_argument("--cpu-time", action="store_true", help="Compare CPU time, for a busy machine.")
     return parser.parse_args()
 
 
@@ -93,7 +95,8 @@ def main() -> None:
             print(f"{row:14} {peers[row]}{note}", flush=True)
         for row in (row for row in AUDITS if row in wanted):
             run = audit(len(rows), AUDITS[row], cache=row)
-            ratios = (f"{peer.wall_seconds / run.wall_seconds:.2f} x {name}" for name, peer in peers.items())
+            clock = attrgetter("cpu_seconds" if arguments.cpu_time else "wall_seconds")
+            ratios = (f"{clock(peer) / clock(run):.2f} x {name}" for name, peer in peers.items())
             print(f"{row:14} {run}  {', '.join(ratios)}", flush=True)
         if {"audit", "again"} <= set(wanted):
             print(f"{'again':14} {audit(len(rows), [], cache='audit')}", flush=True)

@@ -1,6 +1,8 @@
-"""The peer: a careful CLIP-score script. Batched, and each image and text is encoded once.
+"""The baseline: a careful CLIP-score script. Batched, and each image and text is encoded once.
 
-python benchmarks/bare_loop.py PAIRS.jsonl IMAGE_FOLDER BACKBONE [--autocast]
+python benchmarks/bare_loop.py PAIRS.jsonl IMAGE_FOLDER BACKBONE [--autocast | --onednn]
+
+On AMD processors torch's default library for float32 is slow. `--onednn` runs the linear layers in oneDNN.
 """
 
 from __future__ import annotations
@@ -25,6 +27,13 @@ class BareLoop:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(backbone)
         self._batch = 16 if on_cpu else 256
 
+    def use_onednn(self) -> None:
+        from torch.utils.mkldnn import MkldnnLinear
+
+        for name, layer in list(self.model.named_modules()):
+            if type(layer) is torch.nn.Linear:
+                self.model.set_submodule(name, MkldnnLinear(layer, torch.float32))
+
     @torch.inference_mode()
     def images(self, files: Sequence) -> torch.Tensor:
         tower, vectors = getattr(self.model, "vision_model", self.model), []
@@ -44,11 +53,13 @@ class BareLoop:
         )
 
 
-def main(pairs: str, folder: str, backbone: str) -> None:
+def main(pairs: str, folder: str, backbone: str, *flags: str) -> None:
     rows = [json.loads(line) for line in Path(pairs).read_text(encoding="utf-8").splitlines()]
     loop = BareLoop(
         backbone, torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     )
+    if "--onednn" in flags:
+        loop.use_onednn()
     names, texts = list({row["file_name"] for row in rows}), list({row["caption"].lower() for row in rows})
     image_of = dict(zip(names, loop.images([Path(folder, name) for name in names]), strict=True))
     text_of = dict(zip(texts, loop.texts(texts), strict=True))
@@ -60,4 +71,4 @@ def main(pairs: str, folder: str, backbone: str) -> None:
 
 if __name__ == "__main__":
     with torch.autocast("cpu", torch.bfloat16, enabled=sys.argv[4:] == ["--autocast"]):
-        main(*sys.argv[1:4])
+        main(*sys.argv[1:])

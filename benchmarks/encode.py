@@ -23,15 +23,15 @@ from seensaid.features import Encoder
 from seensaid.features.search import unit
 
 
-def compare(name: str, *contenders: Callable[[], np.ndarray]) -> None:
+def compare(name: str, clock: Callable[[], float], *contenders: Callable[[], np.ndarray]) -> None:
     rates, vectors = [], []
     for contender in contenders:
-        started = time.perf_counter()
+        started = clock()
         vectors.append(unit(contender()))
-        rates.append(len(vectors[-1]) / (time.perf_counter() - started))
+        rates.append(len(vectors[-1]) / (clock() - started))
     cosines = (vectors[0] * vectors[1]).sum(1)
     print(
-        f"{name:7} seensaid {rates[0]:5.1f}/s, peer {rates[1]:5.1f}/s, ratio {rates[0] / rates[1]:.2f}; "
+        f"{name:7} seensaid {rates[0]:5.1f}/s, loop {rates[1]:5.1f}/s, ratio {rates[0] / rates[1]:.2f}; "
         f"cosine mean {cosines.mean():.4f}, lowest {cosines.min():.4f}"
     )
 
@@ -44,7 +44,9 @@ def main() -> None:
         "--count", type=int, default=128, help="Images, each with one caption. Give a GPU thousands."
     )
     parser.add_argument("--precision", default="auto")
+    parser.add_argument("--cpu-time", action="store_true", help="Compare CPU time, for a busy machine.")
     arguments = parser.parse_args()
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
     whole = read_dataset(arguments.data)
     dataset = whole.take(np.unique(whole.image_index, return_index=True)[1][: arguments.count])
     texts = [" ".join(caption.lower().split()) for caption in dataset.captions.to_pylist()]
@@ -57,6 +59,7 @@ def main() -> None:
         peer.images([io.BytesIO(first)])
         compare(
             "images",
+            clock,
             lambda: encoder.images(dataset, grid=False).pooled[:],
             lambda: peer.images(
                 [io.BytesIO(each) for each in dataset.read_images(range(len(dataset)))]
@@ -64,7 +67,7 @@ def main() -> None:
         )
         if encoder.backbone.has_text:
             encoder.texts(["loads the text tower"])
-            compare("texts", lambda: encoder.texts(texts)[:], lambda: peer.texts(texts).numpy())
+            compare("texts", clock, lambda: encoder.texts(texts)[:], lambda: peer.texts(texts).numpy())
     print(f"Peak memory of both: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 

@@ -37,10 +37,6 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def has_avx512() -> bool:
-    return torch.backends.cpu.get_cpu_capability() == "AVX512"
-
-
 def has_vnni() -> bool:
     """Whether the processor has AVX-512's instructions for 8-bit products."""
     return torch.cpu._is_vnni_supported()

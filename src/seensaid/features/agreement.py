@@ -68,7 +68,7 @@ def _first_agreeing(
         try:
             runner = build()
             cosine = cosines[name] = lowest_cosine(reference.probe(runner)[: len(expected)], expected)
-        except RuntimeError as error:
+        except (RuntimeError, KeyError) as error:  # The latter for a weight that a checkpoint lacks.
             cosines[name] = None
             log.warning("Not using %s, which fails: %s", name, " ".join(str(error).split())[-200:])
             continue

@@ -118,7 +118,9 @@ class VqaModel:
             logits = network(examples[0], questions, answers)
             return [logits - logits.mean(1, keepdims=True)]
 
-        engines = {"dynamic": lambda: IntegerBlip(self._config, self._shape, self._files.folder, folder)}
+        engines: dict[str, Callable[[], _Network]] = {
+            "dynamic": lambda: IntegerBlip(self._config, self._shape, self._files.folder, folder)
+        }
         reference = Reference(probed, lambda: probed(self._in_torch()), self._in_torch)
         return agreeing_runner(engines, reference, platform=runtime.platform(), tower=folder / "blip")
 
