@@ -24,7 +24,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from PIL import Image
 from processes import measure
 
@@ -207,10 +206,6 @@ def compare(folder: Path) -> None:
     )
 
 
-def _cluster_seconds() -> float:
-    return sum(sum(each.cpu_times()[:4]) for each in psutil.Process().children(recursive=True))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="The driver's peak memory on two local Ray nodes.")
     parser.add_argument("--pairs", type=int, nargs="+", default=[100_000, 1_000_000])
@@ -228,13 +223,8 @@ def main() -> None:
         for pairs in arguments.pairs:
             with tempfile.TemporaryDirectory() as folder:
                 measure(__file__, "make", folder, str(pairs))
-                before = _cluster_seconds()
                 driver = measure(__file__, "drive", folder, cluster.address)
-                print(
-                    f"{pairs:,} pairs\n{driver.output.decode()}  CPU time: {driver.cpu_seconds:.0f} s in the "
-                    f"driver, {_cluster_seconds() - before:.0f} s in the cluster",
-                    flush=True,
-                )
+                print(f"{pairs:,} pairs\n{driver.output.decode()}  its CPU time: {driver.cpu_seconds:.0f} s")
                 alone = measure(__file__, "compare", folder)
                 print(
                     f"{alone.output.decode()}  CPU time of one machine: {alone.cpu_seconds:.0f} s", flush=True

@@ -1,10 +1,11 @@
 """Grade the image warnings on altered copies of real images, beside cleanvision on the same files.
 
-    python benchmarks/duplicates.py DATA [--images 500] [--copies 250] [--faults 25]
+    python benchmarks/duplicates.py DATA [--images 500] [--copies 250] [--faults 25] [--partitions 1]
 
 The first `images` of DATA stay untouched, and the first `copies` of those get one altered copy each. Further
 images are spoiled, `faults` in each way. A duplicate counts as right if it is grouped with its own original.
-The peer is installed with `pip install cleanvision`, and runs with its default settings.
+The peer is installed with `pip install cleanvision`, and runs with its default settings. With `partitions`,
+the images are searched as those of a dataset that needs so many.
 
 It also gives the warnings' share of the CPU time of the quickest audit, --pairs-only. That holds for a first
 run, which finds none of these images in the cache.
@@ -29,6 +30,7 @@ import seensaid
 from seensaid.auditing.checks.boilerplate import Boilerplate
 from seensaid.auditing.checks.duplicate import Duplicate
 from seensaid.auditing.checks.image_quality import ImageQuality
+from seensaid.base import partitions
 from seensaid.base.files import write_json_lines
 from seensaid.data import decode_image, read_dataset
 from seensaid.experiments import alterations
@@ -116,12 +118,13 @@ def grade(names: list[str], groups: list[set[str]], warned: dict[str, set[str]])
 def main() -> None:
     parser = argparse.ArgumentParser(description="Grade the image warnings beside cleanvision.")
     parser.add_argument("data")
-    for name, default in (("--images", 500), ("--copies", 250), ("--faults", 25)):
+    for name, default in (("--images", 500), ("--copies", 250), ("--faults", 25), ("--partitions", 1)):
         parser.add_argument(name, type=int, default=default)
     arguments, seconds = parser.parse_args(), time_warnings()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_json_lines(folder / "pairs.jsonl", rows := write_images(folder, arguments))
+        partitions.PARTITION_PAIRS = -(-len(rows) // arguments.partitions)
         names, results = [row["id"] for row in rows], []
         for run, source in ((ours, folder / "pairs.jsonl"), (peer, folder)):
             started = time.process_time()
