@@ -66,7 +66,7 @@ def test_every_table_and_figure_runs_on_a_coco_download(run, download):
 
 def test_a_rerun_trains_nothing_and_other_settings_are_refused(run, caplog):
     first, _ = run("misra-tuning")
-    assert len(rows(first["misra-tuning"])) == 4
+    assert len(rows(first["misra-tuning"])) == 5
     caplog.set_level("INFO", "seensaid")
     assert run("misra-tuning")[0] == first and "Training" not in caplog.text
     with pytest.raises(InputError, match="another seed"):
@@ -74,8 +74,10 @@ def test_a_rerun_trains_nothing_and_other_settings_are_refused(run, caplog):
 
 
 def test_tuning_gives_an_interval_over_seeds(run):
-    figures = rows(run("misra-tuning", seeds=2)[0]["misra-tuning"])
-    assert len(figures) == 6 and figures["Tuned, ± of their difference"]["ours"]["word mAP of h"] >= 0
+    result = run("misra-tuning", seeds=2)[0]["misra-tuning"]
+    scores, gains = ({label: row["ours"]["mAP"] for label, row in rows(result, n).items()} for n in (0, 1))
+    assert gains["Tuned, latent"] == pytest.approx(scores["Tuned, latent"] - scores["Tuned, plain"])
+    assert [row["label"] for row in result["tables"][1]["rows"]][1::2] == ["±"] * 3
 
 
 def test_the_gain_averages_a_model_for_each_seed(run):

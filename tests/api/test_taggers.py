@@ -9,6 +9,7 @@ from tiny import COLOURS, read_lines, write_lines, write_rooms
 
 import seensaid
 from seensaid import InputError
+from seensaid.tagger.task import TaggerTask
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -30,6 +31,26 @@ def colours_said(data):
 def test_every_model_of_the_paper_learns_the_colours(method, head, rooms, new_rooms, backbone, tmp_path):
     model = seensaid.train_tagger(rooms, tmp_path, method=method, head=head, backbone=backbone, **QUICK)
     assert seensaid.evaluate(model, new_rooms)["word_map"] > 0.99
+
+
+def test_latent_takes_size_as_relevance_unless_a_stopped_run_had_the_papers(
+    rooms, backbone, tmp_path, monkeypatch
+):
+    def relevance(out, **more):
+        settings = QUICK | {"method": "latent", "backbone": backbone, "epochs": 2, "val": rooms}
+        model = seensaid.train_tagger(rooms, tmp_path / out, **settings, **more)
+        return json.loads((model / "model.json").read_text())["settings"].get("relevance", "image")
+
+    def stop_in_the_second_epoch(task):
+        if (tmp_path / "stopped" / "checkpoint.safetensors").exists():
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(TaggerTask, "validate", stop_in_the_second_epoch)
+        relevance("stopped", relevance="image")
+    with pytest.raises(InputError, match="unfinished run with other"):
+        relevance("stopped", relevance="size")
+    assert (relevance("stopped"), relevance("new")) == ("image", "size")
 
 
 @pytest.mark.parametrize(

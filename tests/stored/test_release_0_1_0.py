@@ -88,6 +88,7 @@ def test_reproduce_reuses_its_models_and_gives_the_same_figures(experiment):
         return {(n, row["label"], name): value for n, row in rows for name, value in row["ours"].items()}
 
     stored = figures(json.loads(Path(f"study/{experiment}.json").read_text()))
+    stored = {cell: value for cell, value in stored.items() if "teacher" not in cell[1]}  # a removed option
     models = contents("study/models", "**/*.safetensors")
     result = seensaid.reproduce(experiment, "data", "study", **EXPECTED["study"]["arguments"])
     found = figures(result[experiment])

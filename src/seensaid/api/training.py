@@ -32,7 +32,7 @@ def train_tagger(
     decisions: StrPath | None = None,
     method: str = "robust",
     head: str = "noisy-or",
-    relevance: str = "image",
+    relevance: str | None = None,
     tune_trunk: bool = False,
     words: int = defaults.TAGGER_WORDS,
     epochs: int | None = None,
@@ -50,10 +50,15 @@ def train_tagger(
 ) -> Path:
     """Train a tagger of the commonest `words`, and return its folder. The same call resumes a stopped run.
 
+    The `latent` method's `relevance` is `size` by default, or the paper's `image` with the classifier `head`.
+
     `findings` is an audit of `data`, and `decisions` a reviewer's on it. Training then follows those.
     """
-    design = Design(method=method, head=head, relevance=relevance)
-    return TaggerOptions(design=design, words=words, tune_trunk=tune_trunk).train(
+    usual = "size" if (method, head) == ("latent", "noisy-or") else "image"
+    design = Design(method=method, head=head, relevance=usual if relevance is None else relevance)
+    return TaggerOptions(
+        design=design, is_relevance_given=relevance is not None, words=words, tune_trunk=tune_trunk
+    ).train(
         TrainingData(
             data=data,
             reading=ReadOptions(**read_arguments),

@@ -39,8 +39,8 @@ def tagger(
     ] = "robust",
     head: Annotated[str, Option(help="For methods other than robust: noisy-or or classifier.")] = "noisy-or",
     relevance: Annotated[
-        str, Option(help="For latent: image, constant, or size (the most accurate).")
-    ] = "image",
+        str | None, Option(help="For latent: size, or the paper's image or constant. [default: size]")
+    ] = None,
     tune_trunk: options.TuneTrunk = False,
     words: Annotated[int, Option(help="How many of the commonest words to learn.")] = defaults.TAGGER_WORDS,
     epochs: Epochs = None,

@@ -159,27 +159,37 @@ def tuning(study: Study) -> Result:
     corpus, rows = study.corpus, []
     words = corpus.category_words if corpus.test_objects and corpus.category_words else study.labels().words
 
-    def measure(seed: Study, method: str, tuned: bool) -> dict[str, float | None]:
-        model = seed.tagger(Variant(method, weak=True, tuned=tuned))
-        figures = seed.evaluate(model, objects=corpus.test_objects, category_words=words)
-        return {"word mAP of h": figures["word_map"]} | _presence(figures)
+    def measure(variant: Variant) -> dict[str, list[float]]:
+        """Each figure, for each seed."""
+        found = [
+            seed.evaluate(seed.tagger(variant), objects=corpus.test_objects, category_words=words)
+            for seed in study.by_seed()
+        ]
+        seeds = [{"word mAP of h": each["word_map"]} | _presence(each) for each in found]
+        return {
+            name: [each[name] or 0.0 for each in seeds] for name in seeds[0] if seeds[0][name] is not None
+        }
 
-    for tuned in (False, True):
-        trunk = "Tuned" if tuned else "Frozen"
-        seeds = [[measure(each, method, tuned) for method in ("plain", "latent")] for each in study.by_seed()]
-        names = [name for name, value in seeds[0][0].items() if value is not None]
-        plain, latent = ({name: [seed[n][name] or 0.0 for seed in seeds] for name in names} for n in range(2))
-        for method, scores, paper in (("plain", plain, 0.274), ("latent", latent, 0.301)):
-            means: dict[str, float | None] = {name: float(np.mean(scores[name])) for name in names}
-            rows.append(Row(f"{trunk}, {method}", means, {"word mAP of h": paper} if tuned else {}))
-        if study.seeds > 1:
-            margins = {name: gains.gain(latent[name], plain[name])[1] for name in names}
-            rows.append(Row(f"{trunk}, ± of their difference", margins))
+    differences = []
+    for trunk, relevances in (("Frozen", ("image", "size")), ("Tuned", ("image",))):
+        baseline = Variant("plain", weak=True, tuned=trunk == "Tuned")
+        scores = {"plain": (plain := measure(baseline))}
+        for relevance in relevances:
+            label = "latent" if relevance == "image" else f"latent, {relevance}"
+            scores[label] = latent = measure(replace(baseline, method="latent", relevance=relevance))
+            found = {name: gains.gain(latent[name], plain[name]) for name in plain if name in latent}
+            for part, title in enumerate([f"{trunk}, {label}", "±"][: 1 + (study.seeds > 1)]):
+                differences.append(Row(title, {name: each[part] for name, each in found.items()}))
+        for label, each in scores.items():
+            paper = {"word mAP of h": 0.274 if label == "plain" else 0.301} if trunk == "Tuned" else {}
+            rows.append(
+                Row(f"{trunk}, {label}", {name: float(np.mean(v)) for name, v in each.items()}, paper)
+            )
     return Result(
         title="Tuning the trunk",
         claim="With its weaker network tuned end to end, the latent model gains 2.7 points of word mAP.",
-        tables=[Table(study.setup.weak_backbone, rows)],
-        notes=[f"Means of {study.seeds} seeds. ± is half of a 95% t-interval."] * (study.seeds > 1),
+        tables=[Table(study.setup.weak_backbone, rows), Table("Gain over plain", differences)],
+        notes=[f"Means of {study.seeds} seeds.", gains.NOTE] * (study.seeds > 1),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from seensaid.cleaning.training_data import TrainingData
 from seensaid.language.vocabulary import caption_terms, commonest
 from seensaid.tagger.model import Design
 from seensaid.tagger.preparation import caption_task
-from seensaid.tagger.task import schedule_of
+from seensaid.tagger.task import TaggerTask, schedule_of
 from seensaid.training import ModelFolder, SavedModel
 from seensaid.training.encoded import fingerprint
 from seensaid.training.options import FeatureOptions, RunOptions
@@ -26,6 +26,7 @@ _RARE_WORDS_NAMED = 12
 @dataclass(frozen=True, kw_only=True)
 class TaggerOptions:
     design: Design
+    is_relevance_given: bool
     words: int
     tune_trunk: bool
 
@@ -44,16 +45,26 @@ class TaggerOptions:
         train, validation = splits.encode(encoder)
 
         _warn_of_rare_words(vocabulary, (train.word_counts(vocabulary) > 0).sum(0))
-        task = caption_task(self.design, vocabulary, train, validation, self.tune_trunk, run.seed, reviewed)
-        settings = task.model.settings.stored()
-        saved = SavedModel(
-            kind="tagger", signature=asdict(encoder.signature), settings=settings, vocabulary=vocabulary
-        )
         identity = (
             fingerprint(train, validation)
             + " tuned" * self.tune_trunk
             + (reviewed.fingerprint() if reviewed else "")
         )
+
+        def prepared(design: Design) -> tuple[TaggerTask, SavedModel]:
+            task = caption_task(design, vocabulary, train, validation, self.tune_trunk, run.seed, reviewed)
+            signature, settings = asdict(encoder.signature), task.model.settings.stored()
+            return task, SavedModel(
+                kind="tagger", signature=signature, settings=settings, vocabulary=vocabulary
+            )
+
+        task, saved = prepared(self.design)
+        if self.design.relevance == "size" and not (self.is_relevance_given or run.overwrite):
+            # A checkpoint of version 1 began with the paper's relevance, unless it names another.
+            settings = replace(task.model.settings, relevance="image").stored()
+            if folder.checkpoint(replace(saved, settings=settings), schedule, identity).is_resumable():
+                log.info("This run began with --relevance image, and goes on with it.")
+                task, saved = prepared(replace(self.design, relevance="image"))
         folder.train(task, schedule, saved, data=identity, overwrite=run.overwrite)
         return folder.path
 
