@@ -14,7 +14,7 @@ from seensaid.captioner.methods import METHODS
 from seensaid.captioner.model import Captioner, CaptionerSettings
 from seensaid.captioner.nic_reading import with_stored_reading
 from seensaid.captioner.pairs import TrainingPairs
-from seensaid.captioner.robust_pairs import robust_pairs, weigh_pairs
+from seensaid.captioner.robust_pairs import WeightedPairs, robust_pairs, weigh_pairs
 from seensaid.captioner.task import CaptionerTask, References
 from seensaid.captioner.vocabulary import Vocabulary, caption_tokens, needs_segmenting
 from seensaid.training import ModelFolder, SavedModel, Schedule, VisualSource, seeded
@@ -40,6 +40,8 @@ class CaptionerRun:
     first_stage: Captioner | None = None
     reviewed: PairScores | None = None
     """A stored audit's scores, for the robust method to use in place of its own."""
+    weighted: WeightedPairs | None = None
+    """The robust method's pairs, if another run on the same data has weighed them."""
     builds_on: tuple[ModelFolder, ...] = ()
     """The folders of the first stage and the tagger. A run resumes only if they are unchanged."""
     watch: Callable[[CaptionerTask, float], None] | None = None
@@ -53,7 +55,8 @@ class CaptionerRun:
         tokens = [caption_tokens(caption, is_segmented) for caption in captions]
         vocabulary = first.vocabulary if first else Vocabulary.build(tokens, is_segmented)
         if METHODS[self.settings.method].weighs_pairs:
-            pairs = robust_pairs(weigh_pairs(train, self.schedule.seed, self.reviewed), tokens, vocabulary)
+            weighted = self.weighted or weigh_pairs(train, self.schedule.seed, self.reviewed)
+            pairs = robust_pairs(weighted, tokens, vocabulary)
         else:
             pairs = TrainingPairs(train.dataset.image_index, [vocabulary.encode(each) for each in tokens])
         source = self.inputs.of_pairs(train).kept_on_device()

@@ -18,6 +18,7 @@ from seensaid.base.progress import log
 from seensaid.captioner.architectures import ARCHITECTURES
 from seensaid.captioner.loading import CaptionerInputs, load_captioner
 from seensaid.captioner.model import CaptionerSettings
+from seensaid.captioner.robust_pairs import WeightedPairs, weigh_pairs
 from seensaid.captioner.run import CaptionerRun, default_schedule
 from seensaid.corruption import noise
 from seensaid.data import Dataset
@@ -129,11 +130,15 @@ class NicStudy:
         log.info("Training the captioner %s", folder.path.name)
         clean, validation, _ = self.data(run)
         train = self._with_noise(clean, run, seed)
+        noisy = (run.noise, run.ratio, seed)
+        if run.method == "robust" and noisy not in self._weighted:
+            self._weighted[noisy] = weigh_pairs(train, seed, None)
         watched = run.ratio and run == Run(run.noise, run.ratio, method="nic")
         CaptionerRun(
             settings=self.settings(run),
             schedule=self.schedule(run, seed),
             inputs=self.inputs(run),
+            weighted=self._weighted.get(noisy),
             first_stage=load_captioner(first, device=self.study.device, cache=self.study.cache).captioner
             if first
             else None,
@@ -195,6 +200,11 @@ class NicStudy:
 
     @cached_property
     def _encoded(self) -> dict[bool, Data]:
+        return {}
+
+    @cached_property
+    def _weighted(self) -> dict[tuple[str, float, int], WeightedPairs]:
+        """One audit of each noisy set serves every architecture and both stages."""
         return {}
 
     @cached_property
