@@ -57,7 +57,7 @@ class Examples:
             batch.columns |= check.score(batch.states[check.name], batch)
         captions = parsed_captions(batch)
         state = first_state(batch, captions)
-        scored = ScoredClaims(batch, captions, state.exempt, state.common, state.rescaling)
+        scored = ScoredClaims(batch, captions, state.exempt, state.common, state.stretch)
         candidates = scored.candidates
         verifier, evidence = VqaScorer(batch, context.verifier, ~scored.is_written), scored.evidence
         if is_for_unsaid:

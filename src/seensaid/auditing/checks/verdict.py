@@ -16,8 +16,8 @@ from seensaid.auditing.verdict import CAUSES, CauseFeatures, Causes, fit_shares,
 
 @dataclass(frozen=True, kw_only=True)
 class VerdictState:
-    rescalings: dict[str, Rescaling] = field(default_factory=dict)
-    """By language, for those whose cosines are not on the calibration's scale."""
+    stretches: dict[str, Rescaling] = field(default_factory=dict)
+    """By language, for those whose cosines are not on the calibration's scale. Stored under this name."""
     shares: list[float] = field(default_factory=lambda: [1 / len(CAUSES)] * len(CAUSES))
 
 
@@ -31,15 +31,15 @@ class Verdict(Check[VerdictState]):
         rescalings = self.rescalings(sample)
         logits = sample.memo["cause logits"] = self._logits(rescalings, sample)
         shares = fit_shares(logits, np.nan_to_num(1 - sample.columns["fit"]))
-        return VerdictState(rescalings=rescalings, shares=shares)
+        return VerdictState(stretches=rescalings, shares=shares)
 
     def score(self, state: VerdictState, batch: Batch) -> Columns:
         if "fit" not in batch.columns:
             return verdict_columns(None, batch.columns.get("refuted"))
         poor_fit = 1 - batch.columns["fit"]
-        if state.rescalings or batch.states["mismatch"].is_calibrated:
+        if state.stretches or batch.states["mismatch"].is_calibrated:
             if (logits := batch.memo.pop("cause logits", None)) is None:
-                logits = self._logits(state.rescalings, batch)
+                logits = self._logits(state.stretches, batch)
             causes = Causes.of(logits, poor_fit, state.shares)
         else:  # A migrated state does not know this backbone's scale, so it cannot tell the causes apart.
             causes = Causes(

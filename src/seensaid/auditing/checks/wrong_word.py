@@ -34,7 +34,8 @@ _DOUBTED_SHARE, _RANDOM_SHARE = 0.07, 0.01
 class WordState:
     exempt: list[str] = field(default_factory=list)
     common: list[Term] = field(default_factory=list)
-    rescaling: Rescaling = field(default_factory=Rescaling)
+    stretch: Rescaling = field(default_factory=Rescaling)
+    """Stored under this name."""
     verified_from: float = 0.0
     """In a large dataset, the doubt above which an image is shown to the verifier."""
     shift: float = 0.0
@@ -54,7 +55,7 @@ class WrongWord(Check[WordState]):
         context, captions = sample.context, parsed_captions(sample)
         state = first_state(sample, captions)
         scored = sample.memo["claims"] = ScoredClaims(
-            sample, captions, state.exempt, state.common, state.rescaling
+            sample, captions, state.exempt, state.common, state.stretch
         )
         state = replace(state, verified_from=float(np.quantile(scored.expected_errors(), 1 - _DOUBTED_SHARE)))
         _verify(scored, state, sample)
@@ -69,7 +70,7 @@ class WrongWord(Check[WordState]):
     def score(self, state: WordState, batch: Batch) -> Columns:
         scored: ScoredClaims | None = batch.memo.pop("claims", None)
         if scored is None:
-            scored = ScoredClaims(batch, parsed_captions(batch), state.exempt, state.common, state.rescaling)
+            scored = ScoredClaims(batch, parsed_captions(batch), state.exempt, state.common, state.stretch)
             _verify(scored, state, batch)
         table, (logits, priors) = scored.table, scored.logits()
         wrong = expit(logits + state.shift)
@@ -88,7 +89,7 @@ class WrongWord(Check[WordState]):
         space = state["space"]
         return {
             "exempt": space["vocabulary"]["exempt"],
-            "rescaling": [space["slope"], space["offset"]],
+            "stretch": [space["slope"], space["offset"]],
             "verified_from": 1.0,
         }
 
@@ -108,7 +109,7 @@ def first_state(sample: Batch, captions: Sequence[ParsedCaption]) -> WordState:
     fit = sample.columns.get("fit", (cosines >= np.quantile(cosines, 0.9)).astype(float))
     words = context.vocabulary((), sample.embed).vectors
     unrelated = float(sample.image_vectors.mean(0) @ words.mean(0))
-    return replace(state, rescaling=fit_rescaling(sample, pairing, fit, unrelated))
+    return replace(state, stretch=fit_rescaling(sample, pairing, fit, unrelated))
 
 
 def _verify(scored: ScoredClaims, state: WordState, batch: Batch) -> None:
