@@ -53,6 +53,24 @@ def test_latent_takes_size_as_relevance_unless_a_stopped_run_had_the_papers(
     assert (relevance("stopped"), relevance("new")) == ("image", "size")
 
 
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_stopped_run_goes_on_in_another_precision_unless_overwritten(
+    overwrite, rooms, backbone, tmp_path, monkeypatch, caplog
+):
+    settings = {"method": "plain", "backbone": backbone, "epochs": 2, "val": rooms}
+
+    def stop_in_the_second_epoch(task):
+        if (tmp_path / "checkpoint.safetensors").exists():
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(TaggerTask, "validate", stop_in_the_second_epoch)
+        seensaid.train_tagger(rooms, tmp_path, precision="float16", **settings)
+    caplog.set_level("INFO", "seensaid")
+    seensaid.train_tagger(rooms, tmp_path, precision="float32", overwrite=overwrite, **settings)
+    assert ("Resuming after epoch 1" in caplog.text) is not overwrite
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [({"head": "classifier"}, "Add --method"), ({"method": "plain", "relevance": "constant"}, "latent")],

@@ -66,7 +66,7 @@ class CaptionerRun:
         kind = self_critical.SelfCriticalTask if self.first_stage else CaptionerTask
 
         def checkpoint_of(nic_options: Sequence[str]) -> Checkpoint:
-            return folder.checkpoint(self._saved(captioner, nic_options), self.schedule, data)
+            return folder.checkpoint(self._saved(captioner, nic_options), self.schedule, data, overwrite)
 
         def first_loss_of(settings: CaptionerSettings) -> float:
             copy = deepcopy(captioner)

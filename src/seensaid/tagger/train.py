@@ -62,7 +62,8 @@ class TaggerOptions:
         if self.design.relevance == "size" and not (self.is_relevance_given or run.overwrite):
             # A checkpoint of version 1 began with the paper's relevance, unless it names another.
             settings = replace(task.model.settings, relevance="image").stored()
-            if folder.checkpoint(replace(saved, settings=settings), schedule, identity).is_resumable():
+            earlier = folder.checkpoint(replace(saved, settings=settings), schedule, identity, run.overwrite)
+            if earlier.is_resumable():
                 log.info("This run began with --relevance image, and goes on with it.")
                 task, saved = prepared(replace(self.design, relevance="image"))
         folder.train(task, schedule, saved, data=identity, overwrite=run.overwrite)

@@ -71,14 +71,17 @@ class ModelFolder:
         for dataset in filter(None, datasets):
             refuse_overwriting(dataset, *outputs, self.path / "curve.png")
 
-    def checkpoint(self, model: SavedModel, schedule: Schedule, data: str) -> Checkpoint:
-        """A run may go on in another precision, since `auto` differs between devices and releases."""
+    def checkpoint(self, model: SavedModel, schedule: Schedule, data: str, overwrite: bool) -> Checkpoint:
+        """A run may go on in another precision, since `auto` differs between devices and releases.
+
+        With `overwrite` it starts again, as it does for any other change.
+        """
 
         def made_in(precision: str) -> Checkpoint:
             run = asdict(model) | {"signature": model.signature | {"precision": precision}}
             return Checkpoint(self._checkpoint, _digest([run, asdict(schedule), data]))
 
-        earlier = (each for each in map(made_in, PRECISIONS) if each.is_resumable())
+        earlier = (each for each in map(made_in, () if overwrite else PRECISIONS) if each.is_resumable())
         return next(earlier, made_in(model.signature["precision"]))
 
     def train(
@@ -97,7 +100,7 @@ class ModelFolder:
         `tagger` is one that the model cannot run without, and is copied in. `export` fills a folder with
         the model's files in another library's format, which then take the place of `weights.safetensors`.
         """
-        checkpoint = self.checkpoint(model, schedule, data)
+        checkpoint = self.checkpoint(model, schedule, data, overwrite)
         if not overwrite and self._checkpoint.exists() and not checkpoint.is_resumable():
             raise InputError(
                 f"{self.path} holds an unfinished run with other data or settings. "
