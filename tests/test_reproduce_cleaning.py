@@ -6,6 +6,7 @@ from tiny import COLOURS, read_lines, write_lines, write_rooms
 
 import seensaid
 from seensaid import InputError
+from seensaid.captioner.vocabulary import LONGEST_CAPTION
 from seensaid.experiments.invented_objects import ClassNames
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -64,6 +65,7 @@ def test_invented_objects_are_counted_on_test_images_that_the_set_lacks(tmp_path
     (tmp_path / "category_words.json").write_text(json.dumps(words))
     # Of the twelve test images in the set, every third caption invents a cat.
     noisy = [row | {"caption": row["caption"] + " A cat." * (n % 3 == 0)} for n, row in enumerate(rows[:16])]
+    noisy[4]["caption"] += " Yes." * LONGEST_CAPTION + " A cat."  # No model learns this one.
     settings = {"backbone": backbone, "size": "tiny", "epochs": 2}
     result = seensaid.reproduce(
         "cleaning-real",

@@ -12,6 +12,7 @@ import numpy as np
 from seensaid.api.cleaning import clean
 from seensaid.base.errors import InputError
 from seensaid.base.files import read_json, write_json
+from seensaid.captioner.vocabulary import LONGEST_CAPTION, caption_tokens
 from seensaid.data import Dataset, read_dataset
 from seensaid.data.objects import read_category_words
 from seensaid.experiments import gains
@@ -59,7 +60,9 @@ class RealFaultsStudy:
                 f"Models decode {self._held_out.dataset.image_count:,} test images that they did not train "
                 f"on, greedily. Counts are means over {len(self.seeds)} seed(s). The change is from the raw "
                 "set, and ± is half of a 95% interval: by the paired bootstrap over images, or a t-interval "
-                "over seeds."
+                "over seeds.",
+                f"The captioner learns the first {LONGEST_CAPTION} words of a training caption, and only "
+                "those are counted.",
             ],
         )
 
@@ -79,7 +82,8 @@ class RealFaultsStudy:
         labelled = self._names.true_of(self._test.dataset, self.study.labels().test)
         true = dict(zip(_keys(self._test), labelled, strict=True))
         pairs = self._captioners.encode(dataset)
-        keys, captions = _keys(pairs), pairs.dataset.captions.to_pylist()
+        keys = _keys(pairs)
+        captions = [" ".join(caption_tokens(each)) for each in pairs.dataset.captions.to_pylist()]
         known = [
             (captions[n], true[keys[i]]) for n, i in enumerate(pairs.dataset.image_index) if keys[i] in true
         ]
