@@ -62,6 +62,15 @@ def test_the_only_accent_may_come_late(tmp_path, monkeypatch):
     assert captions_in(put(tmp_path / "d.csv", table(captions).encode("cp1252"))) == captions
 
 
+@pytest.mark.parametrize("name", ["data.jsonl", "data.json"])
+def test_an_early_symbol_does_not_decide_for_the_letters_far_below(tmp_path, name):
+    captions = ["It is 20° out.", *["A dog on a lawn. " * 100] * 700, *["Собака бежит по траве в парке."] * 5]
+    rows = [json.dumps({"image": "a.jpg", "caption": each}, ensure_ascii=False) for each in captions]
+    content = "\n".join(rows) if name == "data.jsonl" else f"[{','.join(rows)}]"
+    (tmp_path / name).write_bytes(content.encode("cp1251"))
+    assert captions_in(tmp_path / name)[-1] == captions[-1]
+
+
 def test_a_flag_settles_what_is_not_certain(tmp_path):
     source = put(tmp_path / "d.csv", table(["A piñata at a party"]).encode("cp1252"))
     with pytest.raises(InputError, match=r"not certain\. Give it with --encoding, such as .*cp1252"):

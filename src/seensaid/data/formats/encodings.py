@@ -10,8 +10,8 @@ from seensaid.base.errors import InputError
 # What Excel, Notepad and PowerShell save.
 _ENCODINGS = """utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251 cp1253 cp1254 cp1255
     cp1256 cp1257 cp1258 cp874 cp932 gb18030 cp949 cp950 mac-roman""".split()
-_NOT_PLAIN = re.compile(rb"[\0\x80-\xff]")
-_SAMPLE_BYTES = 200_000
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+[^\r\n\x80-\xff]{0,200}[\r\n]*")
+_SAMPLE_BYTES = 2**15
 _CLOSE_SECOND = 0.9
 # English with one accent fits Mac Roman as well as Windows-1252, which is far commoner.
 _WEIGHT_OF_MAC = 0.75
@@ -52,11 +52,15 @@ def _is_damaged_utf8(sample: bytes) -> bool:
 
 
 def _sample(blocks: Iterable[bytes | bytearray]) -> bytes:
-    """The first lines that are not ASCII, since a table's only accent may come late."""
-    for block in blocks:
-        if (not block.isascii() or 0 in block) and (first := _NOT_PLAIN.search(block)):
-            start = max(0, first.start() - 80)
-            window = bytes(block[start : start + _SAMPLE_BYTES])
-            lines = (line for line in window.splitlines(keepends=True) if not line.isascii())
-            return window if 0 in window else b"".join(lines)  # UTF-16 cannot be cut into lines
-    return b""
+    """The bytes that are not ASCII, with their lines or a part of a long one. They may lie far apart."""
+    sample = bytearray()
+    for number, block in enumerate(blocks):
+        if not number and 0 in (head := block[:_SAMPLE_BYTES]):
+            return bytes(head)  # UTF-16 cannot be cut into pieces
+        end = 0
+        for found in () if block.isascii() else _NOT_ASCII.finditer(block):
+            sample += block[max(end, found.start() - 200) : found.start()].rpartition(b"\n")[2] + found[0]
+            end = found.end()
+            if len(sample) >= _SAMPLE_BYTES:
+                return bytes(sample)
+    return bytes(sample)
