@@ -3,6 +3,9 @@
 import base64
 import json
 import shutil
+import sys
+from functools import partial
+from types import SimpleNamespace
 from urllib.parse import parse_qs, unquote
 
 import pytest
@@ -12,6 +15,7 @@ from storage.servers import FileHandler
 
 import seensaid
 from seensaid import InputError
+from seensaid.base import ray_session
 from seensaid.base.cache import cache_folder
 from seensaid.base.errors import StorageError
 from seensaid.base.files import publish, remove, work_folder, write_text
@@ -163,3 +167,17 @@ def test_the_work_of_a_stopped_run_costs_no_commit(hub):
     publish(work := work_folder(out, "copy", "new"), out)
     remove(work)
     assert (old.exists(), (out / "in/a.txt").read_text(), hub.commits) == (False, "new", 1)
+
+
+@pytest.mark.parametrize("address", ["auto", None])
+def test_a_cluster_is_refused_before_any_work(hub, tmp_path, monkeypatch, address):
+    nodes = [{}] if address else [{}, {}]
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(is_initialized=lambda: True, nodes=lambda: nodes))
+    monkeypatch.setattr(ray_session, "find_spec", bool)
+    shards = BUILDERS["tar shards"](tmp_path / "in", PAIRS)
+    (tmp_path / "findings.jsonl").touch()
+    summary = {"version": 1, "dataset": {"label": "in", "fingerprint": "", "shard_pairs": [2, 1]}}
+    (tmp_path / "summary.json").write_text(json.dumps(summary))
+    for command in (seensaid.audit, partial(seensaid.clean, findings=tmp_path)):
+        with pytest.raises(InputError, match="cluster cannot write to hf://"):
+            command(shards, out=f"{URL}/out", engine="ray", ray_address=address)

@@ -99,7 +99,7 @@ class AuditRun:
             )
         # The driver only joins the shards' results, and a cluster's head node seldom has a GPU.
         driver = replace(self, hardware=replace(self.hardware, device="cpu", uses_verifier=False))
-        with connected(self.engine.ray_address, self.hardware.device) as ray:
+        with connected(self.engine.ray_address, self.hardware.device, out) as ray:
             workers, against = workers_of(ray), self.against
             survey = workers.call(Survey.of, self.data, self.reading, [out / name for name in AUDIT_FILES])
             identity = [

@@ -11,6 +11,7 @@ from seensaid.base.files import Location, StrPath
 from seensaid.base.progress import log
 from seensaid.base.ray_session import Engine, connected, workers_of
 from seensaid.base.signatures import with_keywords
+from seensaid.base.storage import as_path
 from seensaid.cleaning.on_ray import clean_on_ray
 from seensaid.cleaning.options import CleanOptions
 from seensaid.cleaning.outputs import Outputs
@@ -104,7 +105,7 @@ def clean(
     if Engine(engine, ray_address).is_ray:
         shards = list_shards(data, reading)
         if shards.is_sharded and "shard_pairs" in audit.summary["dataset"] and not (dry_run or recaption):
-            with connected(ray_address) as ray:
+            with connected(ray_address, out=None if out is None else as_path(out)) as ray:
                 return clean_on_ray(workers_of(ray), shards, audit, decisions, options, outputs)
         log.info("Running here: Ray cleans only a dataset in shards, with no --dry-run or --recaption.")
     dataset, recaptioner = read_dataset(data, reading), None

@@ -19,7 +19,7 @@ from seensaid.base.errors import InputError
 from seensaid.base.files import read_json, remove, write_json
 from seensaid.base.partitions import Workers
 from seensaid.base.progress import log
-from seensaid.base.storage import AnyPath
+from seensaid.base.storage import AnyPath, is_in_repository
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -62,8 +62,8 @@ def without_usage_reports() -> Iterator[None]:
 
 
 @contextmanager
-def connected(address: str | None, device: str = "cpu") -> Iterator[Any]:
-    """Yield the `ray` module. A program's own connection is used, and left open."""
+def connected(address: str | None, device: str = "cpu", out: AnyPath | None = None) -> Iterator[Any]:
+    """Yield the `ray` module, for writing `out`. A program's own connection is used, and left open."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address is None:
         os.environ.setdefault(
@@ -71,6 +71,9 @@ def connected(address: str | None, device: str = "cpu") -> Iterator[Any]:
         )  # A Ray of our own listens on loopback.
     import ray
 
+    if out and is_in_repository(out) and (address or (ray.is_initialized() and len(ray.nodes()) > 1)):
+        # Each machine would build its part of the one commit on its own disk.
+        raise InputError(f"A Ray cluster cannot write to {out}. Give a bucket or a shared disk as --out.")
     if ray.is_initialized():
         yield ray
         return
