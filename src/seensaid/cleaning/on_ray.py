@@ -102,7 +102,7 @@ def clean_on_ray(
         if outputs.ids_only:
             workers.call(_write_ids, copy, records)
         else:
-            workers.call(shards.write_other_files, copy, out.absolute())
+            shards.write_other_files(copy, out)  # here, since a worker might put them on a disk of its own
         with one_commit():
             outputs.write_changes(_recorded(records), copy)  # here, since the workers need not see that file
             record_output(copy, out)
