@@ -139,13 +139,14 @@ def test_shards_read_and_written_alone_equal_the_whole(tmp_path, kind):
     source = BUILDERS[kind](tmp_path / "in/set", PAIRS)
     source = source.parent if kind.endswith("shards") else source
     listed, out = list_shards(source), tmp_path / f"out{source.suffix}"
-    listed.check_destination(out)
-    rows = []
-    for shard in pickle.loads(pickle.dumps(listed.shards)):
-        rows += pairs_in(part := shard.read())
-        shard.write(part, out, keep=np.array([0]), captions={0: "new"})
+    shards = pickle.loads(pickle.dumps(listed.shards))
+    rows = [row for shard in shards for row in pairs_in(shard.read())]
     assert rows == pairs_in(source) == pairs_in(read_shards(listed.shards))
-    assert contents_of(out) == [(CONTENTS[n][0], "new") for n in ([0, 2] if kind.endswith("shards") else [0])]
+    if kind.endswith("shards"):
+        listed.check_destination(out)
+        for shard in shards:
+            shard.write(shard.read(), out, keep=np.array([0]), captions={0: "new"})
+        assert contents_of(out) == [(CONTENTS[n][0], "new") for n in (0, 2)]
 
 
 def test_listing_opens_no_shard_and_an_empty_one_reads(tmp_path):

@@ -19,7 +19,7 @@ from seensaid.data.options import DEFAULT_OPTIONS, ReadOptions
 from seensaid.data.other_files import copy_other_files
 from seensaid.data.reading import DataSource, read_dataset, read_layout, reporting_bad_files
 from seensaid.data.relocation import PointingBack
-from seensaid.data.writing import check_folder, edits_by_source, refuse_changing, write_dataset
+from seensaid.data.writing import check_folder, edits_by_source, refuse_changing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +52,6 @@ class Shard:
         self, dataset: Dataset, out: AnyPath, *, keep: np.ndarray | None, captions: Mapping[int, str] | None
     ) -> None:
         """Write its part of the copy at `out`, whole or not at all. `dataset` is what `read` gave."""
-        if not self.name:
-            write_dataset(dataset, out, keep=keep, captions=captions)
-            return
         ((source, kept, new_captions),) = edits_by_source(dataset, keep, captions)
         place = out / self.name
         with atomic(place) as scratch:
@@ -72,24 +69,23 @@ class Shards:
 
     @property
     def is_sharded(self) -> bool:
+        """The methods below, and `Shard.write`, are only for a dataset that is."""
         return self._set is not None
 
     def holds(self, path: AnyPath) -> bool:
         """Whether `path` lies in the shards' folder."""
-        return self._set is not None and is_within(path.resolve(), self._set.folder.resolve())
+        return is_within(path.resolve(), self._found.folder.resolve())
 
     def versions(self) -> list[object]:
-        """Changes when a shard is added, removed or rewritten. Only for a dataset in shards."""
-        found = self._set
-        assert found is not None
+        """Changes when a shard is added, removed or rewritten."""
+        found = self._found
         return list(
             map_requests(lambda name: (name, version(found.path_of(name))), found.names, found.folder)
         )
 
     def refuse_overwriting(self, *outputs: AnyPath) -> None:
-        """As `data.refuse_overwriting`, for a dataset in shards. It protects the shards, and opens none."""
-        found = self._set
-        assert found is not None
+        """As `data.refuse_overwriting`. It protects the shards, and opens none."""
+        found = self._found
         for output in (each for each in outputs if each.exists()):
             if any(is_within(found.path_of(name).resolve(), output.resolve()) for name in found.names):
                 raise InputError(
@@ -97,17 +93,21 @@ class Shards:
                 )
 
     def check_destination(self, out: AnyPath) -> None:
-        """Call before any shard is written. A dataset that is not in shards is checked as it is written."""
+        """Call before any shard is written."""
         require_writable(out)
-        if found := self._set:
-            paths = [found.path_of(name) for name in found.names]
-            refuse_changing(self.label, out, paths, found.folder, found.pattern)
-            check_folder(self.label, out)
+        found = self._found
+        refuse_changing(self.label, out, list(map(found.path_of, found.names)), found.folder, found.pattern)
+        check_folder(self.label, out)
 
     def write_other_files(self, copy: AnyPath, out: AnyPath) -> None:
         """Call once, after the shards: copies what else their folder holds, such as a README."""
-        if found := self._set:
-            copy_other_files(found.folder, found.other_files, copy, out, uuid.uuid4().hex, found.config)
+        found = self._found
+        copy_other_files(found.folder, found.other_files, copy, out, uuid.uuid4().hex, found.config)
+
+    @property
+    def _found(self) -> ShardSet:
+        assert self._set is not None
+        return self._set
 
 
 def read_shards(shards: Sequence[Shard]) -> Dataset:
