@@ -29,7 +29,7 @@ def fastest_precision(backbone: Backbone, device: torch.device) -> str:
         return "float16"
     if _runs_in_8_bits(backbone, "int8", device):
         return STATIC if calibration_file(backbone) else "int8"
-    log.info("Encoding in float32 with torch: 8 bits need an x86-64 CPU and a SigLIP or DINOv2 backbone")
+    log.info("Encoding in float32 with torch: 8 bits need an x86-64 CPU, and SigLIP or a DINOv2 below giant")
     return "float32"
 
 

@@ -18,7 +18,7 @@ from seensaid.base.devices import has_amx, has_vnni
 from seensaid.base.progress import log
 from seensaid.features.derived import derived_folder
 
-# Raise it when a graph changes, so that those in a cache are compiled again.
+# Raise it when a graph changes, so that those in a cache are compiled and checked again.
 _GRAPH_VERSION = 2
 _COMPILED_FILE = "compiled.blob"
 _MOST_STREAMS = 8
@@ -38,14 +38,14 @@ def import_openvino() -> Any:
 
 
 def platform() -> str:
-    """What decides which kernels run."""
+    """What decides which graphs and kernels run."""
     openvino = import_openvino()
     core = openvino.Core()
     name, types = (core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"))
     vectors = torch.backends.cpu.get_cpu_capability()
     limits = (os.environ.get(each) for each in ("ONEDNN_MAX_CPU_ISA", "OV_CPU_MAX_ISA"))
     parts = name, *types, vectors, "VNNI" * has_vnni(), "AMX" * has_amx(), *limits, openvino.__version__
-    return " ".join(filter(None, parts))
+    return " ".join([*filter(None, parts), f"graphs {_GRAPH_VERSION}"])
 
 
 def compile_once(
@@ -71,7 +71,7 @@ def compile_once(
         core.compile_model(graph(), "CPU", config).export_model(blob)
         (scratch / _COMPILED_FILE).write_bytes(blob.getbuffer())
 
-    digest = hashlib.sha256(f"{platform()} {bfloat16} {_GRAPH_VERSION}".encode()).hexdigest()[:12]
+    digest = hashlib.sha256(f"{platform()} {bfloat16}".encode()).hexdigest()[:12]
     folder = derived_folder(place.with_name(f"{place.name}-{digest}"), build)
     return core.import_model((folder / _COMPILED_FILE).read_bytes(), "CPU", config)
 
