@@ -1,6 +1,7 @@
 """`--overwrite` replaces an earlier output of seensaid, and nothing else."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from data.builders import put
@@ -8,6 +9,7 @@ from review.made_up import audit_of, contents, finding, write_pairs
 
 import seensaid
 from seensaid import InputError
+from seensaid.base.files import atomic
 
 ROWS = [finding("0", "A horse."), finding("1", "A cat.", 0.1), finding("2", "A dog.")]
 
@@ -110,3 +112,20 @@ def test_the_same_holds_in_a_store(run, tmp_path):
     with pytest.raises(InputError, match=r"notes\.md"):
         seensaid.clean("folder", findings="folder-audit", out=out, overwrite=True)
     assert store.cat_file(f"{out}/notes.md") == b"mine"
+
+
+def test_an_earlier_folder_survives_a_stop_between_the_two_renames(tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    (out / "earlier.txt").write_text("kept")
+    replace = Path.replace
+
+    def stop_at_the_new_folder(source, target):
+        if (source / "new.txt").exists():
+            raise KeyboardInterrupt
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", stop_at_the_new_folder)
+    with pytest.raises(KeyboardInterrupt), atomic(out) as scratch:
+        scratch.mkdir()
+        (scratch / "new.txt").touch()
+    assert sorted(each.name for each in tmp_path.rglob("*")) == ["earlier.txt", "out"]

@@ -151,7 +151,8 @@ def _renamed(path: Path) -> Iterator[Path]:
         path = path.resolve()  # a link to a folder stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch, old = (path.with_name(prefix + path.name) for prefix in (SCRATCH, _REPLACED))
-    _remove(scratch, old)
+    _remove(scratch)
+    _settle(old, path)
     try:
         yield scratch
         if scratch.is_dir() and path.is_dir():
@@ -162,7 +163,15 @@ def _renamed(path: Path) -> Iterator[Path]:
             error.filename = str(path)
         raise
     finally:
-        _remove(scratch, old)
+        _settle(old, path)
+        _remove(scratch)
+
+
+def _settle(old: Path, path: Path) -> None:
+    """An earlier output that was moved aside goes back, unless a new one has taken its place."""
+    if old.is_dir() and not os.path.lexists(path):
+        old.replace(path)
+    _remove(old)
 
 
 def _remove(*paths: Path) -> None:
