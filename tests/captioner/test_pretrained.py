@@ -88,6 +88,22 @@ def test_the_loss_and_captions_from_cached_features_are_those_of_transformers(tm
     assert len(trained) == 2 * 7 * 2 and all("language_model" in name for name in trained)
 
 
+def test_nic_scores_with_the_training_pass_as_with_a_pass_of_its_own(base):
+    pretrained = model.PretrainedModel(locate(base), defaults.TUNING_PROMPT, torch.device("cpu"))
+    colours = [("red", "blue"), ("green", "yellow"), ("blue", "red")]
+    rows = torch.stack([pretrained.image_features(room(*each).resize((512, 512))) for each in colours])
+    labels = [pretrained.tokens(f"{wall} over blue!").ids for wall, _ in colours]
+    source = VisualSource(np.zeros((3, 0)), rows.numpy(), pretrained.device)
+    batch = TrainingPairs(np.arange(3), labels, pad=-1).batch(np.arange(3), source)
+    network, passes = lora.Lora(pretrained), []
+    network.output.register_forward_hook(lambda *_: passes.append(1))
+    shared = METHODS["nic"](network).loss(network, batch, 1)
+    assert len(passes) == 3
+    network.has_dropout = True
+    assert METHODS["nic"](network).loss(network, batch, 1).item() == pytest.approx(shared.item(), rel=1e-5)
+    assert len(passes) == 3 + 4
+
+
 def test_a_tuned_model_keeps_the_captions_case_and_punctuation(tuned, new_rooms, command):
     code, output, errors = command("caption", tuned, new_rooms)
     assert code == 0, errors

@@ -46,6 +46,7 @@ class Decoder(nn.Module, ABC):
     """What a training method needs of a network."""
 
     label_smoothing: float
+    has_dropout = True
     output: nn.Module
     """From a hidden state to the next word's logits. It is apart so that padding can skip it."""
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from seensaid.captioner.architectures import Decoder, Memory
+from seensaid.captioner.architectures import Decoder
 from seensaid.captioner.pairs import Batch
 
 # A score is 0.5 at this many standard deviations above what a wrong image gets. Chosen on validation images.
@@ -22,16 +22,24 @@ _LEAST_DEVIATION = 1e-3
 
 
 @torch.no_grad()
-def contrast_scores(model: Decoder, batch: Batch, epsilon1: bool = True, epsilon2: bool = True) -> Tensor:
-    """The mean of ε1 (the word's) and ε2 (its caption's) for each label, or one of them alone."""
+def contrast_scores(
+    model: Decoder, batch: Batch, epsilon1: bool = True, epsilon2: bool = True, logits: Tensor | None = None
+) -> Tensor:
+    """The mean of ε1 (the word's) and ε2 (its caption's) for each label, or one of them alone.
+
+    The batch's own `logits` save one of the three passes.
+    """
     encoded = model.encode(batch.visual)
     if batch.spare is not None:
         encoded = [torch.cat(both) for both in zip(encoded, model.encode(batch.spare), strict=True)]
     images = len(encoded[0])
+    own = _log_probabilities(batch, batch.logits(model, encoded) if logits is None else logits)
     # The batch's images are in the dataset's order, where neighbours may be alike.
-    own, first, second = (
-        _log_probabilities(model, replace(batch, owners=(batch.owners + shift) % images), encoded)
-        for shift in (0, images // 3, images - images // 3)
+    first, second = (
+        _log_probabilities(
+            batch, replace(batch, owners=(batch.owners + shift) % images).logits(model, encoded)
+        )
+        for shift in (images // 3, images - images // 3)
     )
     gains = own - (first + second) / 2
     # Two wrong images differ by chance alone. This has the variance that `gains` has for a wrong pair.
@@ -44,11 +52,12 @@ def contrast_scores(model: Decoder, batch: Batch, epsilon1: bool = True, epsilon
     return of_word if epsilon1 else of_caption
 
 
-def _log_probabilities(model: Decoder, batch: Batch, encoded: Memory) -> Tensor:
+def _log_probabilities(batch: Batch, logits: Tensor) -> Tensor:
     """Of each label, and 0 for padding."""
     found = torch.zeros(batch.labels.shape, device=batch.labels.device)
-    logits = batch.logits(model, encoded).float()
-    found[batch.real] = -torch.nn.functional.cross_entropy(logits, batch.labels[batch.real], reduction="none")
+    found[batch.real] = -torch.nn.functional.cross_entropy(
+        logits.float(), batch.labels[batch.real], reduction="none"
+    )
     return found
 
 

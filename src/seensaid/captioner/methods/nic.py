@@ -45,9 +45,9 @@ class Nic(Plain):
 
     def loss(self, model: Decoder, batch: Batch, done: float) -> Tensor:
         """Eq. 7: the cross-entropy against ε·label + (1 − ε)·prediction, with the prediction detached."""
-        epsilon = self.reliabilities(model, batch, done)[batch.real]
-        torch.clear_autocast_cache()  # Older torch would reuse the weights that it cast with no gradient.
+        # This pass goes first, or older torch would reuse weights that it had cast with no gradient.
         logits = batch.logits(model)
+        epsilon = self.reliabilities(model, batch, done, None if model.has_dropout else logits)[batch.real]
         losses = label_losses(model, batch, logits)
         self._losses.append(losses.detach().mean())
         # Against its own prediction the second term is an entropy. It has no gradient, so none is computed.
@@ -62,8 +62,13 @@ class Nic(Plain):
         guesses[batch.real] = END + logits[:, END:].argmax(-1)
         return RewardWeights(self.reliabilities(model, batch, done), batch.weights.amax(1), guesses)
 
-    def reliabilities(self, model: Decoder, batch: Batch, done: float) -> Tensor:
-        """ε of Eq. 6 for each label. The bounded form falls from 1 to the word's score."""
+    def reliabilities(
+        self, model: Decoder, batch: Batch, done: float, logits: Tensor | None = None
+    ) -> Tensor:
+        """ε of Eq. 6 for each label. The bounded form falls from 1 to the word's score.
+
+        `logits` are the batch's own without dropout, where they are at hand.
+        """
         options, modes = self._options, [(module, module.training) for module in model.modules()]
         model.eval()
         as_printed = "rollouts" in options or "printed" in options
@@ -72,7 +77,7 @@ class Nic(Plain):
             assert isinstance(model, Architecture)
             scores = rollout_scores(model, batch, *epsilons)
         else:
-            scores = contrast_scores(model, batch, *epsilons)
+            scores = contrast_scores(model, batch, *epsilons, logits=logits)
         for module, training in modes:
             module.training = training
         h = convergence(done, PRINTED if as_printed else EARLY, float(self.curvature))

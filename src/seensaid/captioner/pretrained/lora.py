@@ -28,6 +28,7 @@ class Lora(Decoder):
     """Only the adapter's weights are registered, so a checkpoint and a gradient exchange hold no others."""
 
     label_smoothing = 0.0
+    has_dropout = False
 
     def __init__(self, base: PretrainedModel) -> None:
         from peft import LoraConfig, get_peft_model
