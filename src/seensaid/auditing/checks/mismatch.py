@@ -92,7 +92,7 @@ class Mismatch(Check[MatchState]):
         elif not state.is_calibrated:
             notes.append("This backbone is not calibrated, so trust the ranking more than the probabilities.")
         elif len(matchers[0].bank.links.images) < _SMALL_SET and len(matchers) == 1:
-            notes.append("The set is small, so the scores lean on constants that were fitted on COCO photos.")
+            notes.append("Few pairs calibrated the scores, so they lean on constants fitted on COCO photos.")
         if not any(each.calibration.is_informative for each in matchers):
             advice = "" if state.is_calibrated else " Try the default backbone."
             return [
