@@ -7,8 +7,9 @@ EXTRAS := heif,http,java-scores,jxl,lint,lora,ray,siglip1,test,test-storage,timm
 demo: .venv/installed
 	$(BIN)/seensaid demo
 
+# In the default order, files with few tests run last. Those are the slowest, and would leave a worker idle.
 test: .venv/installed-extras
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-extras
 	$(BIN)/ruff check .

@@ -1,14 +1,20 @@
-"""Whether the word checks are right, with the real default models, on drawings whose truth is known."""
+"""Whether the word checks are right, with the real default models, on drawings and on photographs.
+
+The tests share a file so that one worker runs them all, and the verifier is compiled once.
+"""
 
 from itertools import cycle
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from tiny import write_lines
+from sklearn.metrics import roc_auc_score
+from tiny import SHARED, read_lines, write_lines
 
 import seensaid
 from seensaid.experiments.scenes import COLOURS, THINGS, Scene
+
+needs_photos = pytest.mark.skipif(not (SHARED / "real").exists(), reason="needs the real data")
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +123,44 @@ def test_pictures_are_tagged_with_no_trained_model(drawings):
     seen = [[tag["word"] for tag in row["tags"]] for row in rows]
     assert sum(thing in words for (_, _, thing), words in zip(drawings, seen, strict=False)) >= 9
     assert all(0 <= tag["said"] <= tag["seen"] <= 1 for row in rows for tag in row["tags"])
+
+
+def rows_of(name, chosen):
+    path = SHARED / name
+    return [row | {"image": str(path.parent / row["file_name"])} for row in read_lines(path)[chosen]]
+
+
+def audited(rows, **options):
+    return seensaid.audit([{name: row[name] for name in ("image", "caption")} for row in rows], **options)
+
+
+@needs_photos
+def test_wrong_words_and_foils_rank_below_true_ones():
+    """The combiner was fitted on these sets, so this only guards it."""
+    paragraphs = rows_of("real/descriptions/labelled.jsonl", slice(14))
+    foils = rows_of("real/foils/pairs.jsonl", slice(0, None, 27))  # True texts and foils alternate.
+    findings = list(audited(paragraphs + foils).findings())
+    words = [
+        (
+            not any(start < each["end"] and each["start"] < end for start, end in row["spans"]),
+            each["reliability"] or 1,
+        )
+        for row, finding in zip(paragraphs, findings, strict=False)
+        for each in finding["words"]
+        if each["reliability"] is not None
+    ]
+    assert roc_auc_score(*zip(*words, strict=True)) > 0.75
+    findings, is_true = findings[len(paragraphs) :], [row["correct"] for row in foils]
+    assert roc_auc_score(is_true, [each["faithfulness"] or 1 for each in findings]) > 0.8
+    assert sum(bool(each["issues"]) for each, true in zip(findings, is_true, strict=True) if true) <= 2
+
+
+@needs_photos
+def test_a_true_caption_that_says_little_is_vague_and_stays():
+    rows = rows_of("real/flickr/pairs.jsonl", slice(-200, None))
+    audit = audited(rows, quick=True)
+    true = [each for each, row in zip(audit.findings(), rows, strict=True) if row["correct"]]
+    assert sum("mismatched" in each["issues"] for each in true) < 0.05 * len(true)
+    vague = sum("vague" in each["warnings"] for each in audit.findings())
+    pairs = [{name: row[name] for name in ("image", "caption")} for row in rows]
+    assert len(audit.filter(pairs)) - len(audit.filter(pairs, drop="vague")) == vague > 10

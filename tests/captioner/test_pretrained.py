@@ -22,6 +22,7 @@ from seensaid.vlm import local
 from seensaid.vlm.files import locate
 
 peft = pytest.importorskip("peft")
+pytestmark = pytest.mark.usefixtures("blank_curves")
 
 BRIEF = {"epochs": 1, "batch_size": 4, "learning_rate": 0.01, "device": "cpu"}
 
@@ -175,8 +176,6 @@ def test_robust_weighs_each_token_as_token_weights_does(rooms, base, backbone, t
 def test_two_processes_tune_what_one_does(rooms, base, tmp_path):
     job = f"""
 import seensaid, seensaid.vlm.local as local
-
-pytestmark = pytest.mark.usefixtures("blank_curves")
 local.has_bfloat16 = lambda device: False
 seensaid.train_captioner({str(rooms)!r}, {str(tmp_path / "two")!r}, from_={base!r}, method="plain", **{BRIEF})
 """
