@@ -76,6 +76,7 @@ def test_invented_objects_are_counted_on_test_images_that_the_set_lacks(tmp_path
     )["cleaning-real"]
     models, texts = ([row["ours"] for row in table["rows"]] for table in result["tables"])
     assert (texts[0]["Pairs"], texts[0]["Invented"]) == (16, pytest.approx(1 / 3))
+    assert texts[-1]["Pairs"] == texts[-2]["Pairs"]
     assert "decode 8 test images" in result["notes"][0]
     assert models[1]["Change in invented"] == pytest.approx(models[1]["Invented"] - models[0]["Invented"])
     with pytest.raises(InputError, match="needs the set to clean"):

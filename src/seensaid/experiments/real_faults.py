@@ -25,9 +25,12 @@ from seensaid.training.encoded import EncodedPairs
 
 _EPOCHS, _BATCH_SIZE = 12, 16
 _MOST_TEST_IMAGES = 5000
+_DROP = "clean --drop wrong_word"
+_REPAIRS = {"fix_words": True, "drop_sentences": True}
 _REMEDIES: dict[str, tuple[str, dict[str, Any]]] = {
-    "clean --drop wrong_word": ("dropped", {"drop": "wrong_word"}),
-    "clean --fix-words --drop-sentences": ("repaired", {"fix_words": True, "drop_sentences": True}),
+    "clean --fix-words --drop-sentences": ("repaired", _REPAIRS),
+    "The same with --edit-below 0.5": ("repaired-more", _REPAIRS | {"edit_below": 0.5}),
+    _DROP: ("dropped", {"drop": "wrong_word"}),
 }
 
 
@@ -42,6 +45,9 @@ class RealFaultsStudy:
             raise InputError(f"{self.raw.label} holds every test image. Leave some out of it.")
         arms = {"Raw": ("raw", self.raw)}
         arms |= {label: (name, self._cleaned(name, flags)) for label, (name, flags) in _REMEDIES.items()}
+        # A smaller set alone makes the captioner invent more, so dropping needs a control of its size.
+        chosen = np.random.default_rng(0).permutation(len(self.raw))[: len(arms[_DROP][1])]
+        arms["As many pairs, chosen at random"] = ("random", self.raw.take(np.sort(chosen)))
         counts = {label: self._counts_of_models(*arm) for label, arm in arms.items()}
         texts = [Row(label, self._of_training_text(dataset)) for label, (_, dataset) in arms.items()]
         return Result(
